@@ -1,0 +1,65 @@
+package child
+
+import (
+	"maps"
+	"path"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// Environment returns the variables for a child: those of parent that every
+// program needs or that inherit names, as globs, and then extra.
+func Environment(parent, inherit []string, extra map[string]string) []string {
+	allowed := append([]string{
+		"PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_*", "TMPDIR", "XDG_*",
+		"SystemRoot", "COMSPEC", "PATHEXT", "WINDIR", "APPDATA", "LOCALAPPDATA", "USERPROFILE", "TEMP", "TMP",
+	}, inherit...)
+	env := []string{} // Never nil, which os/exec takes to mean everything.
+	for _, pair := range parent {
+		if name, _, _ := strings.Cut(pair, "="); matchesAny(allowed, name) {
+			env = append(env, pair)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(extra)) {
+		env = append(env, name+"="+extra[name])
+	}
+	return env
+}
+
+// WithheldNetworkVariables names the proxy and CA variables that parent has and env lacks.
+func WithheldNetworkVariables(parent, env []string) []string {
+	network := []string{"*_PROXY", "SSL_CERT_*", "*_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"}
+	var names []string
+	for _, pair := range parent {
+		name, value, _ := strings.Cut(pair, "=")
+		if value != "" && matchesAny(network, strings.ToUpper(name)) && lookup(env, name) == "" {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+func matchesAny(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		ok, _ := path.Match(foldName(pattern), foldName(name))
+		return ok
+	})
+}
+
+func lookup(env []string, name string) string {
+	for _, pair := range slices.Backward(env) {
+		if key, value, _ := strings.Cut(pair, "="); foldName(key) == foldName(name) {
+			return value
+		}
+	}
+	return ""
+}
+
+func foldName(name string) string {
+	if runtime.GOOS == "windows" {
+		return strings.ToUpper(name)
+	}
+	return name
+}

@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/internal/shellword"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+)
+
+type addOptions struct {
+	connection                    connectionFlags
+	disabled, persistent, replace bool
+	id, url                       string
+	command                       []string
+}
+
+func newAddCommand(a *app) *cobra.Command {
+	var o addOptions
+	cmd := &cobra.Command{
+		Use:   "add ID {URL | -- COMMAND [ARG...]}",
+		Short: "Add a server to the config",
+		Long: `Add a server to the config. Nothing is started.
+
+Keep credentials out of the file with references, which are resolved when
+connecting: ${env:NAME} and ${file:PATH}. Put them in single quotes.`,
+		Example: `  maka-mcp add files -- npx -y @modelcontextprotocol/server-filesystem ~/notes
+  maka-mcp add db --env 'PGPASSWORD=${env:DB_PASSWORD}' --protocol auto -- ./db-server
+  maka-mcp add wiki https://mcp.example.com/mcp --header 'Authorization: Bearer ${env:WIKI_TOKEN}'`,
+		Args:              words(1, 2),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			args, o.command = splitAtDash(cmd, args)
+			if o.id = args[0]; len(args) > 1 {
+				o.url = args[1]
+			}
+			return runAdd(cmd.Context(), a, &o)
+		},
+	}
+	o.connection.register(cmd)
+	cmd.Flags().BoolVar(&o.disabled, "disabled", false, "add it switched off")
+	cmd.Flags().BoolVar(&o.persistent, "persistent", false, "mark it as one to keep alive between commands")
+	cmd.Flags().BoolVar(&o.replace, "replace", false, "replace an entry of the same id")
+	return cmd
+}
+
+func runAdd(ctx context.Context, a *app, o *addOptions) error {
+	if isUnconfigured(o.id) {
+		return failure.Usage("give the server a name first, as in `maka-mcp add wiki URL`", "%q cannot be an id", o.id)
+	}
+	if o.url == "" && o.command == nil {
+		return failure.Usage("usage: maka-mcp add ID URL, or maka-mcp add ID -- COMMAND [ARG...]", "the server needs a URL or a command")
+	}
+	server, err := o.connection.newServer(o.id, o.url, o.command)
+	if err != nil {
+		return err
+	}
+	server.Disabled, server.Persistent = o.disabled, o.persistent
+	err = a.changeConfig(ctx, func(config *configstore.Config) error {
+		if config.Server(o.id) != nil && !o.replace {
+			e := failure.New(failure.CodeAlreadyExists, "change it with `maka-mcp edit`, or add --replace", "there is already a server named %q", o.id)
+			e.Server = o.id
+			return e
+		}
+		config.Upsert(server)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if a.json {
+		return a.io.Out.JSON(shownEntry{server.ID, server.Masked()})
+	}
+	next := "test"
+	if server.Disabled {
+		next = "enable"
+	}
+	a.io.Notef("added %q; next: maka-mcp %s %s", server.ID, next, shellword.Quote(server.ID))
+	return nil
+}

@@ -1,0 +1,160 @@
+package cli
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/internal/ui"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+	"github.com/maka-mcp/maka-mcp/pkg/manager"
+)
+
+// Annotations on a command.
+const (
+	// takesCommand marks one whose words may end in -- COMMAND ARGS.
+	takesCommand = "takes-command"
+	// ownTimeout marks one that applies --timeout to its parts instead of to the whole.
+	ownTimeout = "own-timeout"
+)
+
+// An app is what every command shares: the streams, the global flags, and the
+// costly things, which are made only when asked for.
+type app struct {
+	io    *ui.Streams
+	began time.Time
+	globalFlags
+
+	// started is set once the command line is known to be well formed.
+	started bool
+	// interrupted receives the reason when the command's context ends.
+	interrupted chan error
+	// adHocCommand is the id given to a server that was named by -- COMMAND.
+	adHocCommand string
+	stdinTaken   bool
+	warned       sync.Map
+
+	mu       sync.Mutex
+	cleanups []func()
+}
+
+type globalFlags struct {
+	config, workspace    string
+	json, trace, noInput bool
+	timeout              time.Duration
+}
+
+func newApp(streams *ui.Streams) *app {
+	return &app{io: streams, began: time.Now(), interrupted: make(chan error, 1)}
+}
+
+func (a *app) addGlobalFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&a.config, "config", "", "the config `file` (or MAKA_MCP_CONFIG)")
+	flags.StringVar(&a.workspace, "workspace", "", "the `name` of the workspace whose config to use (or MAKA_MCP_WORKSPACE)")
+	flags.BoolVar(&a.json, "json", false, "print JSON, on failure too")
+	flags.DurationVar(&a.timeout, "timeout", 0, "give up after this long, as in 30s; for test, on each server")
+	flags.BoolVar(&a.trace, "trace", false, "show process events and messages on stderr, without secrets")
+	flags.BoolVar(&a.noInput, "no-input", false, "never prompt")
+	flags.BoolVarP(&a.io.Quiet, "quiet", "q", false, "print no progress or warnings")
+}
+
+func (a *app) start(cmd *cobra.Command) error {
+	if err := cmd.ValidateRequiredFlags(); err != nil {
+		return err
+	}
+	if err := cmd.ValidateFlagGroups(); err != nil {
+		return err
+	}
+	flags := cmd.Flags()
+	if flags.Changed("timeout") && a.timeout <= 0 {
+		return failure.Usage("write it as 30s or 2m", "--timeout must be more than zero")
+	}
+	for _, name := range []string{"config", "workspace"} {
+		// An unset shell variable must not silently select the default.
+		if f := flags.Lookup(name); f != nil && f.Changed && f.Value.String() == "" {
+			return failure.Usage("", "--%s is empty", name)
+		}
+	}
+
+	ctx := cmd.Context()
+	if a.timeout > 0 && cmd.Annotations[ownTimeout] == "" {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, a.timeout)
+		cmd.SetContext(ctx)
+		a.onClose(cancel)
+	}
+	context.AfterFunc(ctx, func() { a.interrupted <- ctx.Err() })
+	a.started = true
+	return nil
+}
+
+func (a *app) onClose(cleanup func()) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.cleanups = append(a.cleanups, cleanup)
+}
+
+func (a *app) close() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for i := len(a.cleanups) - 1; i >= 0; i-- {
+		a.cleanups[i]()
+	}
+}
+
+// managerOptions returns the options for servers whose config lies in dir.
+func (a *app) managerOptions(dir string) manager.Options {
+	opts := manager.Options{
+		Environment: configstore.Environment{Dir: dir},
+		// Whoever allows an hour does not mean to be stopped by a default of ten minutes.
+		Timeouts:      configstore.Timeouts{Connect: a.timeout, List: a.timeout, Call: a.timeout},
+		ClientVersion: currentVersion(),
+	}
+	if a.trace {
+		opts.OnStep, opts.OnTraffic = a.traceEvent, a.traceEvent
+	}
+	return opts
+}
+
+// newManager returns a manager that is closed when the command ends.
+func (a *app) newManager(servers []configstore.Server, opts manager.Options) *manager.Manager {
+	m := manager.New(servers, opts)
+	a.onClose(m.Close)
+	return m
+}
+
+func (a *app) traceEvent(e manager.Event) {
+	out := a.io.Err
+	out.Printf("%s %8.1fms %s %s %s\n", out.Paint(ui.Dim, "trace:"), milliseconds(e.Time.Sub(a.began)), ui.Line(e.Server), out.Paint(ui.Cyan, e.Kind), ui.Line(e.Detail))
+}
+
+func milliseconds(d time.Duration) float64 {
+	return float64(d.Round(100*time.Microsecond).Microseconds()) / 1000
+}
+
+// warn prints a server's warning, once for each kind unless it says something new.
+func (a *app) warn(w manager.Warning) {
+	key := w
+	if w.Code == "stdout_noise" { // Its count grows as the server goes on.
+		key.Message = ""
+	}
+	switch _, shown := a.warned.LoadOrStore(key, true); {
+	case shown:
+	case w.Server == "":
+		a.io.Warnf("%s", w.Message)
+	default:
+		a.io.Warnf("server %q: %s", w.Server, w.Message)
+	}
+}
+
+// orEmpty keeps a list from being null in JSON.
+func orEmpty[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
+}

@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/redact"
+	"github.com/maka-mcp/maka-mcp/internal/suggest"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+)
+
+type editOptions struct {
+	connection             connectionFlags
+	unsetEnv, unsetHeaders []string
+	disabled, persistent   bool
+	id, url                string
+	command                []string
+}
+
+func newEditCommand(a *app) *cobra.Command {
+	var o editOptions
+	cmd := &cobra.Command{
+		Use:   "edit ID [URL | -- COMMAND [ARG...]]",
+		Short: "Change a server in the config",
+		Long:  "Change a server in the config. What you do not mention stays as it is.",
+		Example: `  maka-mcp edit db --env LOG_LEVEL=debug --unset-env OLD_FLAG
+  maka-mcp edit db --protocol auto
+  maka-mcp edit files -- npx -y @modelcontextprotocol/server-filesystem ~/work`,
+		Args:              words(1, 2),
+		ValidArgsFunction: a.completeServers(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			args, o.command = splitAtDash(cmd, args)
+			if o.id = args[0]; len(args) > 1 {
+				o.url = args[1]
+			}
+			return runEdit(cmd.Context(), a, &o)
+		},
+	}
+	o.connection.register(cmd)
+	cmd.Flags().StringArrayVar(&o.unsetEnv, "unset-env", nil, "stop setting or passing on the variable of this `name`")
+	cmd.Flags().StringArrayVar(&o.unsetHeaders, "unset-header", nil, "stop sending the header of this `name`")
+	cmd.Flags().BoolVar(&o.disabled, "disabled", false, "switch it off, or on with --disabled=false")
+	cmd.Flags().BoolVar(&o.persistent, "persistent", false, "mark it as one to keep alive between commands, or not with --persistent=false")
+	return cmd
+}
+
+func runEdit(ctx context.Context, a *app, o *editOptions) error {
+	var report struct {
+		shownEntry
+		Changed []string `json:"changed"`
+	}
+	err := a.changeServers(ctx, []string{o.id}, func(_ *configstore.Config, server *configstore.Server) error {
+		before, err := jsontree.From(server)
+		if err == nil {
+			err = o.apply(a, server)
+		}
+		if err == nil {
+			*server, err = server.Normalize()
+		}
+		if err != nil {
+			return err
+		}
+		after, err := jsontree.From(server)
+		report.shownEntry, report.Changed = shownEntry{server.ID, server.Masked()}, changedFields(before, after)
+		return err
+	})
+	switch {
+	case err != nil:
+		return err
+	case a.json:
+		return a.io.Out.JSON(report)
+	case len(report.Changed) == 0:
+		a.io.Notef("nothing changed in %q", o.id)
+	default:
+		a.io.Notef("changed %s of %q", strings.Join(report.Changed, ", "), o.id)
+	}
+	return nil
+}
+
+func (o *editOptions) apply(a *app, server *configstore.Server) error {
+	// Removing what is not there is no failure, so that a script can run twice.
+	absent := func(kind, name string, present []string) {
+		a.io.Warnf("%s", strings.TrimSuffix(redact.Text(fmt.Sprintf("%q has no %s %q; %s", server.ID, kind, name, suggest.Hint(name, present, ""))), "; "))
+	}
+	for _, name := range o.unsetEnv {
+		present := append(slices.Sorted(maps.Keys(server.Env)), server.InheritEnv...)
+		if !slices.Contains(present, name) {
+			absent("variable", name, present)
+		}
+		delete(server.Env, name)
+		server.InheritEnv = slices.DeleteFunc(server.InheritEnv, func(inherited string) bool { return inherited == name })
+	}
+	for _, name := range o.unsetHeaders {
+		if !deleteHeader(server.Headers, name) {
+			absent("header", name, slices.Sorted(maps.Keys(server.Headers)))
+		}
+	}
+	if o.connection.given("disabled") != "" {
+		server.Disabled = o.disabled
+	}
+	if o.connection.given("persistent") != "" {
+		server.Persistent = o.persistent
+	}
+	return o.connection.apply(server, o.url, o.command)
+}
+
+// changedFields names the fields that differ between two entries, in order.
+func changedFields(before, after *jsontree.Node) []string {
+	changed := []string{}
+	for _, field := range slices.Concat(before.Members(), after.Members()) {
+		if !jsontree.Equal(before.Get(field.Key), after.Get(field.Key)) {
+			changed = append(changed, field.Key)
+		}
+	}
+	slices.Sort(changed)
+	return slices.Compact(changed)
+}

@@ -1,0 +1,137 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/internal/suggest"
+	"github.com/maka-mcp/maka-mcp/pkg/manager"
+)
+
+func newRootCommand(a *app) *cobra.Command {
+	var showVersion bool
+	root := &cobra.Command{
+		Use:   "maka-mcp",
+		Short: "Manage, test and call Model Context Protocol servers",
+		Example: `  maka-mcp call @demo echo message=hello
+  maka-mcp add files -- npx -y @modelcontextprotocol/server-filesystem ~/notes
+  maka-mcp test
+  maka-mcp tools files`,
+		Args:              noSubcommand,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return a.start(cmd) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if showVersion {
+				return runVersion(a)
+			}
+			return cmd.Help()
+		},
+	}
+	root.SetOut(a.io.Out)
+	root.SetErr(a.io.Err)
+	root.CompletionOptions.DisableDefaultCmd = true
+	root.Flags().BoolVar(&showVersion, "version", false, "print the version")
+	a.addGlobalFlags(root.PersistentFlags())
+
+	addGroup(root, "Use servers:", newCallCommand(a), newToolsCommand(a), newTestCommand(a))
+	addGroup(root, "Manage the config:", newAddCommand(a), newEditCommand(a), newGetCommand(a), newListCommand(a),
+		newRemoveCommand(a), newSwitchCommand(a, true), newSwitchCommand(a, false))
+	root.AddCommand(newVersionCommand(a), newCompletionCommand(a), newDemoCommand())
+	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+	}
+	root.AddCommand(commands...)
+}
+
+// noSubcommand checks the words of a command that only has others under it.
+func noSubcommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	var names []string
+	for _, sub := range cmd.Commands() {
+		if !sub.Hidden {
+			names = append(append(names, sub.Name()), sub.Aliases...)
+		}
+	}
+	return failure.Usage(suggest.Hint(args[0], names, ""), "unknown command %q", args[0])
+}
+
+// words checks that a command has from least to most words before any --. A negative most means any number.
+func words(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if cmd.Annotations[takesCommand] != "" {
+			args, _ = splitAtDash(cmd, args)
+		}
+		return countWords(cmd, args, least, most)
+	}
+}
+
+func countWords(cmd *cobra.Command, args []string, least, most int) error {
+	usage := "usage: " + strings.TrimSuffix(cmd.UseLine(), " [flags]")
+	switch {
+	case len(args) < least:
+		return failure.Usage(usage, "too few arguments")
+	case most >= 0 && len(args) > most:
+		return failure.Usage(usage, "too many arguments")
+	}
+	return nil
+}
+
+// usageError describes a command line that could not be parsed.
+func usageError(cmd *cobra.Command, err error) error {
+	if _, ours := errors.AsType[*manager.Error](err); ours {
+		return err
+	}
+	hint := ""
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		if cmd.HasSubCommands() && cmd.Flags().NArg() > 0 {
+			return noSubcommand(cmd, cmd.Flags().Args())
+		}
+		var names []string
+		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
+		if meant := suggest.Closest(unknown.GetSpecifiedName(), names); meant != "" {
+			hint = fmt.Sprintf("did you mean --%s?", meant)
+		} else if cmd.Annotations[takesCommand] != "" {
+			hint = "a server's own command and flags go after --"
+		}
+		if short := unknown.GetSpecifiedShortnames(); short != "" { // pflag would quote the value too.
+			return failure.Usage(hint, "unknown flag: -%s", unknown.GetSpecifiedName())
+		}
+	}
+	return failure.Usage(hint, "%v", err)
+}
+
+// A choice is a flag that takes one of a few words.
+type choice struct {
+	value   *string
+	allowed []string
+}
+
+func choiceFlag(cmd *cobra.Command, value *string, name, usage string, allowed ...string) {
+	cmd.Flags().Var(choice{value, allowed}, name, usage+": "+strings.Join(allowed, ", "))
+	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func (c choice) String() string { return *c.value }
+func (choice) Type() string     { return "string" }
+
+func (c choice) Set(value string) error {
+	if !slices.Contains(c.allowed, value) {
+		return errors.New(suggest.Hint(value, c.allowed, "use one of: "+strings.Join(c.allowed, ", ")))
+	}
+	*c.value = value
+	return nil
+}

@@ -1,0 +1,129 @@
+// Package cli is the command line. Each command parses its words, calls a
+// package and prints. Commands return errors, and Run turns them into exit statuses.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/internal/textfile"
+	"github.com/maka-mcp/maka-mcp/internal/ui"
+	"github.com/maka-mcp/maka-mcp/pkg/manager"
+)
+
+// stuckAfter is how long an interrupted command may stay blocked, on a full
+// pipe for instance, before we leave without it.
+const stuckAfter = 3 * time.Second
+
+// A SignalError is the cause with which main cancels the context.
+type SignalError struct{ Signal os.Signal }
+
+func (e SignalError) Error() string { return e.Signal.String() }
+
+// errReported ends a command whose report on standard output already says what failed.
+var errReported = errors.New("the report holds a failure")
+
+// A shownError is a failure whose result is already on standard output.
+type shownError struct{ error }
+
+func (e shownError) Unwrap() error { return e.error }
+
+// Run runs one command line, and returns its exit status. No child is left when it returns.
+func Run(ctx context.Context, args []string, streams *ui.Streams) int {
+	a := newApp(streams)
+	defer a.close()
+	done := make(chan int, 1)
+	go func() { done <- a.finish(ctx, a.execute(ctx, args)) }()
+	select {
+	case status := <-done:
+		return status
+	case cause := <-a.interrupted:
+		select {
+		case status := <-done:
+			return status
+		case <-time.After(stuckAfter):
+			return exitStatus(ctx, failure.From(cause))
+		}
+	}
+}
+
+func (a *app) execute(ctx context.Context, args []string) (err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			err = fmt.Errorf("panic: %v", r)
+		}
+	}()
+	root := newRootCommand(a)
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && !a.started { // Then it is cobra's, or a check of the words.
+		a.json = a.json || asksForJSON(args)
+		err = usageError(cmd, err)
+	}
+	if e, ok := errors.AsType[*manager.Error](err); ok && e.Hint == "" {
+		e.Hint = fmt.Sprintf("see `%s --help`", cmd.CommandPath())
+	}
+	return err
+}
+
+// asksForJSON finds --json on a command line that could not be parsed.
+func asksForJSON(args []string) bool {
+	if dash := slices.Index(args, "--"); dash >= 0 {
+		args = args[:dash]
+	}
+	return slices.Contains(args, "--json") || slices.Contains(args, "--json=true")
+}
+
+// finish reports how the command ended.
+func (a *app) finish(ctx context.Context, err error) int {
+	a.io.Idle()
+	if lost := a.io.Out.Failure(); lost != nil && !errors.Is(lost, syscall.EPIPE) {
+		err = shownError{&fs.PathError{Op: "write", Path: "standard output", Err: textfile.Cause(lost)}}
+	}
+	switch {
+	case err == nil, errors.Is(err, syscall.EPIPE): // A reader that has seen enough is no failure.
+		return 0
+	case errors.Is(err, errReported):
+		return 1
+	}
+	e := failure.From(err)
+	e.Hint = a.respell(e.Hint)
+	if _, shown := errors.AsType[shownError](err); a.json && !shown {
+		_ = a.io.Out.JSON(struct {
+			Error *manager.Error `json:"error"`
+		}{e})
+	} else {
+		a.printError(e)
+	}
+	return exitStatus(ctx, e)
+}
+
+func exitStatus(ctx context.Context, e *manager.Error) int {
+	if caught, ok := errors.AsType[SignalError](context.Cause(ctx)); ok && e.Code == manager.CodeCancelled {
+		if number, ok := caught.Signal.(syscall.Signal); ok {
+			return 128 + int(number)
+		}
+	}
+	return failure.ExitStatus(e.Code)
+}
+
+func (a *app) printError(e *manager.Error) {
+	out := a.io.Err
+	var b strings.Builder
+	fmt.Fprintf(&b, "%s %s %s\n", out.Paint(ui.Red, "error:"), ui.Line(e.Message), out.Paint(ui.Dim, "["+string(e.Code)+"]"))
+	for _, line := range e.StderrTail {
+		fmt.Fprintf(&b, "  %s %s\n", out.Paint(ui.Dim, "|"), ui.Block(line))
+	}
+	if e.Hint != "" {
+		fmt.Fprintf(&b, "%s %s\n", out.Paint(ui.Cyan, "hint:"), ui.Line(e.Hint))
+	}
+	out.Printf("%s", b.String())
+}

@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/schema"
+	"github.com/maka-mcp/maka-mcp/internal/shellword"
+	"github.com/maka-mcp/maka-mcp/internal/ui"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+	"github.com/maka-mcp/maka-mcp/pkg/manager"
+)
+
+// printSignature shows a person how to call a tool.
+func (a *app) printSignature(server configstore.Server, tool *manager.Tool) {
+	out := a.io.Out
+	about, arguments := aboutOf(tool.Definition), schema.ShapeOf(tool.InputSchema).Fields()
+	out.Printf("%s\n%s", strings.TrimSpace(out.Paint(ui.Bold, ui.Line(tool.Name))+"  "+ui.Line(about.title)), out.Wrap("  ", about.description))
+
+	out.Printf("\n%s\n", out.Paint(ui.Bold, "Arguments"))
+	if a.printFields(arguments, "  "); len(arguments) == 0 {
+		out.Printf("  none listed\n")
+	}
+	if results := schema.ShapeOf(tool.OutputSchema).Fields(); len(results) > 0 {
+		out.Printf("\n%s\n", out.Paint(ui.Bold, "Result"))
+		a.printFields(results, "  ")
+	}
+
+	example := shellword.Join(append([]string{tool.Name}, exampleWords(arguments)...)...)
+	if server.ID == a.adHocCommand {
+		example += " -- " + server.Target()
+	} else {
+		example = shellword.Quote(server.ID) + " " + example
+	}
+	out.Printf("\n%s\n  maka-mcp call %s\n", out.Paint(ui.Bold, "Call"), ui.Line(example))
+}
+
+func (a *app) printFields(fields []schema.Field, indent string) {
+	out := a.io.Out
+	for _, f := range fields {
+		line := out.Paint(ui.Cyan, ui.Line(f.Name)) + ": " + ui.Line(f.Type)
+		if f.Required {
+			line += out.Paint(ui.Yellow, " (required)")
+		}
+		if f.Default != nil {
+			line += " = " + ui.Line(string(f.Default.JSON()))
+		}
+		out.Printf("%s%s\n%s", indent, line, out.Paint(ui.Dim, out.Wrap(indent+"    ", f.Description)))
+		a.printFields(f.Fields, indent+"  ")
+	}
+}
+
+// exampleWords returns a word for each required argument.
+func exampleWords(fields []schema.Field) []string {
+	var words []string
+	for _, f := range fields {
+		if !f.Required {
+			continue
+		}
+		if value := f.Example(); value.Kind() == jsontree.Array || value.Kind() == jsontree.Object {
+			words = append(words, f.Name+":="+string(value.JSON()))
+		} else {
+			words = append(words, f.Name+"="+value.Text())
+		}
+	}
+	return words
+}

@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/internal/redact"
+	"github.com/maka-mcp/maka-mcp/internal/shellword"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+	"github.com/maka-mcp/maka-mcp/pkg/manager"
+)
+
+const (
+	demoID      = "@demo"
+	maxAdHocID  = 128
+	serverForms = `SERVER is an id from the config, an http(s) URL, or @demo. Or leave it out and end
+with -- COMMAND ARGS. The flags that say how to connect are for unconfigured servers.`
+)
+
+// A selection is the servers that a command line names.
+type selection struct {
+	servers []configstore.Server
+	// config is where the configured ones came from. It is unset if there are none.
+	config loadedConfig
+}
+
+// selectServers finds the named servers, or makes entries for those that are
+// not configured. With no name and no command, it selects the whole config.
+func (a *app) selectServers(names, command []string, flags *connectionFlags) (sel selection, err error) {
+	names = unique(names)
+	ids := slices.DeleteFunc(slices.Clone(names), isUnconfigured)
+	if all := len(names) == 0 && command == nil; all || len(ids) > 0 {
+		if flag := flags.given("env", "inherit-env", "cwd", "header", "transport", "protocol"); flag != "" {
+			return sel, failure.Usage("change a configured server with `maka-mcp edit`", "%s is for a server that is not configured", flag)
+		}
+		if sel.config, err = a.loadConfig(ids...); err != nil {
+			return sel, err
+		} else if all {
+			sel.servers = sel.config.Servers
+		}
+	}
+	for _, name := range names {
+		server, err := sel.server(name, flags)
+		if err != nil {
+			return sel, err
+		}
+		// Two URLs may differ only in what their ids hide.
+		for slices.ContainsFunc(sel.servers, func(s configstore.Server) bool { return s.ID == server.ID }) {
+			server.ID = redact.Cut("+"+server.ID, maxAdHocID)
+		}
+		sel.servers = append(sel.servers, server)
+	}
+	if command != nil {
+		server, err := flags.newServer("command", "", command)
+		if err != nil {
+			return sel, err
+		}
+		server.ID = redact.Cut(filepath.Base(server.Masked().Command), maxAdHocID)
+		a.adHocCommand, sel.servers = server.ID, append(sel.servers, server)
+	}
+	return sel, nil
+}
+
+func isUnconfigured(name string) bool { return name == demoID || isURL(name) }
+
+func (sel selection) server(name string, flags *connectionFlags) (configstore.Server, error) {
+	switch {
+	case name == demoID:
+		self, err := os.Executable()
+		if err != nil {
+			return configstore.Server{}, err
+		}
+		return flags.newServer(demoID, "", []string{configstore.Escape(self), demoCommand})
+	case isURL(name):
+		return flags.newServer(redact.Cut(redact.Text(name), maxAdHocID), name, nil)
+	}
+	if server := sel.config.Server(name); server != nil {
+		return *server, nil
+	}
+	return configstore.Server{}, manager.UnknownServer(redact.Text(name), append(sel.config.IDs(), demoID))
+}
+
+// open returns a manager for the selection.
+func (a *app) open(sel selection) *manager.Manager {
+	return a.newManager(sel.servers, a.managerOptions(sel.config.dir()))
+}
+
+// selectOne takes the server from the front of a command's words, unless they
+// end in -- COMMAND, and checks that from least to most words remain.
+func (a *app) selectOne(cmd *cobra.Command, args []string, flags *connectionFlags, least, most int) (sel selection, rest []string, err error) {
+	rest, command := splitAtDash(cmd, args)
+	var names []string
+	if command == nil {
+		if err := countWords(cmd, rest, 1, -1); err != nil {
+			return sel, nil, err
+		}
+		names, rest = rest[:1], rest[1:]
+	}
+	if err := countWords(cmd, rest, least, most); err != nil {
+		return sel, nil, err
+	}
+	sel, err = a.selectServers(names, command, flags)
+	return sel, rest, err
+}
+
+// respell rewrites a hint's command for a server that has no name to call it by.
+func (a *app) respell(hint string) string {
+	before, after, found := strings.Cut(hint, "`maka-mcp tools "+shellword.Quote(a.adHocCommand))
+	if a.adHocCommand == "" || !found {
+		return hint
+	}
+	return before + "`maka-mcp tools" + strings.Replace(after, "`", " -- COMMAND`", 1)
+}
+
+// warnAbout prints what is amiss with a server's connection.
+func (a *app) warnAbout(m *manager.Manager, id string) {
+	status, _ := m.Status(id) // An unknown server has no warnings.
+	for _, w := range status.Warnings {
+		a.warn(w)
+	}
+}

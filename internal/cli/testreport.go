@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/maka-mcp/maka-mcp/internal/junit"
+	"github.com/maka-mcp/maka-mcp/internal/ui"
+	"github.com/maka-mcp/maka-mcp/pkg/manager"
+)
+
+func (a *app) printTestReport(report testReport) error {
+	rows := make([][]ui.Cell, len(report.Servers))
+	failed, skipped := 0, 0
+	for i, s := range report.Servers {
+		revision, tools, latency := "-", "-", "-"
+		if s.Negotiated != nil {
+			revision, tools, latency = fmt.Sprintf("%s %s", s.Negotiated.Era, s.Negotiated.Revision), strconv.Itoa(s.ToolCount), fmt.Sprintf("%.0fms", s.LatencyMs)
+		}
+		rows[i] = []ui.Cell{{Text: s.ID, Style: ui.Bold}, stateCell(s.State), {Text: string(s.Transport)}, {Text: revision}, {Text: tools}, {Text: latency}}
+		if !s.OK {
+			failed++
+		} else if s.State == manager.StateDisabled {
+			skipped++
+		}
+	}
+	if err := a.io.Out.Table([]string{"SERVER", "STATE", "TRANSPORT", "PROTOCOL", "TOOLS", "TIME"}, rows); err != nil {
+		return err
+	}
+	for _, s := range report.Servers {
+		if len(s.Steps) > 0 {
+			a.io.Out.Printf("\n%s\n%s", a.io.Out.Paint(ui.Bold, ui.Line(s.ID)), stepLines(s.Steps))
+		}
+		for _, w := range s.Warnings {
+			a.warn(w)
+		}
+		if s.Error != nil {
+			a.printError(s.Error)
+		}
+	}
+	if len(report.Servers) > 1 || failed > 0 && report.Servers[0].Error == nil {
+		a.io.Notef("%d passed, %d failed, %d disabled", len(report.Servers)-failed-skipped, failed, skipped)
+	}
+	return nil
+}
+
+func stepLines(steps []testStep) string {
+	var b strings.Builder
+	for _, step := range steps {
+		fmt.Fprintf(&b, "%9.1fms  %-15s %s\n", step.AtMs, strings.ReplaceAll(step.Event, "_", " "), ui.Line(step.Detail))
+	}
+	return b.String()
+}
+
+func (a *app) printTestJUnit(report testReport) error {
+	cases := make([]junit.Case, len(report.Servers))
+	for i, s := range report.Servers {
+		c := junit.Case{Name: s.ID, Class: "maka-mcp.test", Seconds: s.LatencyMs / 1000, Output: stepLines(s.Steps)}
+		for _, w := range s.Warnings {
+			c.Output += "warning: " + ui.Line(w.Message) + "\n"
+		}
+		switch {
+		case s.Error != nil:
+			detail := strings.Join(append(s.Error.StderrTail, "hint: "+s.Error.Hint), "\n")
+			c.Failure = &junit.Outcome{Type: string(s.Error.Code), Message: ui.Line(s.Error.Message), Detail: ui.Block(detail)}
+		case !s.OK && len(s.Warnings) > 0:
+			c.Failure = &junit.Outcome{Type: s.Warnings[0].Code, Message: ui.Line(s.Warnings[0].Message)}
+		case !s.OK:
+			c.Failure = &junit.Outcome{Message: "the server did not stay connected"}
+		case s.State == manager.StateDisabled:
+			c.Skipped = &junit.Outcome{Message: "disabled"}
+		}
+		cases[i] = c
+	}
+	return junit.Write(a.io.Out, "maka-mcp test", cases)
+}

@@ -1,0 +1,54 @@
+// Package home knows where the tool keeps its own state.
+package home
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode"
+
+	"github.com/maka-mcp/maka-mcp/internal/failure"
+)
+
+// A Dir is the folder that holds all our state. It may not exist yet.
+type Dir string
+
+// Find returns MAKA_MCP_HOME, or else maka-mcp under the user's config folder.
+func Find() (Dir, error) {
+	path := os.Getenv("MAKA_MCP_HOME")
+	if path == "" {
+		base, err := os.UserConfigDir()
+		if err != nil {
+			return "", failure.New(failure.CodeStorage, "set MAKA_MCP_HOME, or name a file with --config", "there is no folder for our state: %v", err)
+		}
+		path = filepath.Join(base, "maka-mcp")
+	}
+	path, err := filepath.Abs(path)
+	return Dir(path), err
+}
+
+// Config returns the path of a workspace's config.
+func (d Dir) Config(workspace string) string {
+	return filepath.Join(string(d), "workspaces", workspace, "mcp.json")
+}
+
+// Prepare makes sure that the folder exists, and is closed to other users.
+func (d Dir) Prepare() error {
+	if err := os.MkdirAll(string(d), 0o700); err != nil {
+		return err
+	}
+	// A shared folder such as /tmp is not ours to close, and nor is one that we do not own.
+	if info, err := os.Stat(string(d)); err == nil && info.Mode()&fs.ModeSticky == 0 && info.Mode().Perm()&0o077 != 0 {
+		_ = os.Chmod(string(d), 0o700)
+	}
+	return nil
+}
+
+// CheckName refuses a name that could not safely be a folder's. What says what it names.
+func CheckName(what, name string) error {
+	if strings.Trim(name, ". ") == "" || len(name) > 100 || strings.ContainsAny(name, `/\:*?"<>|`) || strings.ContainsFunc(name, unicode.IsControl) {
+		return failure.Usage("use letters, digits, - and _", "%q cannot name a %s", name, what)
+	}
+	return nil
+}

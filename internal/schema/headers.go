@@ -1,0 +1,116 @@
+package schema
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/big"
+	"net/http"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+)
+
+const headerKeyword = "x-mcp-header"
+
+// A HeaderBinding is an argument that x-mcp-header asks to have mirrored in a header.
+type HeaderBinding struct {
+	name string
+	path []string
+}
+
+// HeaderBindings reads the x-mcp-header annotations of an input schema. An error
+// means that the tool must not be offered.
+func HeaderBindings(schema []byte) (bindings []HeaderBinding, err error) {
+	if !bytes.Contains(schema, []byte(headerKeyword)) && !bytes.Contains(schema, []byte(`\u00`)) {
+		return nil, nil
+	}
+	root, err := jsontree.Parse(schema)
+	if err != nil {
+		return nil, err
+	}
+	walk(root, nil, func(n *jsontree.Node, keywords []string) {
+		annotation := n.Get(headerKeyword)
+		if annotation == nil || err != nil {
+			return
+		}
+		name := annotation.Text()
+		switch kind := n.Get("type").Text(); {
+		case len(keywords) == 0 || slices.ContainsFunc(keywords, func(k string) bool { return k != "properties" }):
+			err = errors.New(`it is not reached through "properties" alone`)
+		case annotation.Kind() != jsontree.String || !httpguts.ValidHeaderFieldName(name):
+			err = fmt.Errorf("%s is not a header name", annotation.JSON())
+		case kind != "string" && kind != "integer" && kind != "boolean":
+			err = fmt.Errorf("%q is not a string, an integer or a boolean", n.Key)
+		case slices.ContainsFunc(bindings, func(b HeaderBinding) bool { return strings.EqualFold(b.name, name) }):
+			err = fmt.Errorf("the header %q is used twice", name)
+		}
+		binding := HeaderBinding{name: name}
+		for step := range slices.Chunk(jsontree.SplitPointer(n.Pointer()), 2) {
+			binding.path = append(binding.path, step[len(step)-1])
+		}
+		bindings = append(bindings, binding)
+	})
+	return bindings, err
+}
+
+// Headers returns the Mcp-Param headers for a call, or the fault of an argument that cannot go in one.
+func Headers(bindings []HeaderBinding, arguments json.RawMessage) (http.Header, *Fault) {
+	var header http.Header
+	for _, b := range bindings {
+		value := argumentAt(arguments, b.path)
+		if value == nil || string(value) == "null" {
+			continue
+		}
+		text, err := headerText(value)
+		if err != nil {
+			return nil, &Fault{strings.Join(b.path, "."), err.Error()}
+		}
+		if header == nil {
+			header = http.Header{}
+		}
+		header.Set("Mcp-Param-"+b.name, text)
+	}
+	return header, nil
+}
+
+func argumentAt(value json.RawMessage, path []string) json.RawMessage {
+	for _, key := range path {
+		var members map[string]json.RawMessage
+		if json.Unmarshal(value, &members) != nil {
+			return nil
+		}
+		value = members[key]
+	}
+	return value
+}
+
+func headerText(value json.RawMessage) (string, error) {
+	n, _ := jsontree.Parse(value)
+	text := n.Text()
+	switch n.Kind() {
+	case jsontree.Bool:
+		return text, nil
+	case jsontree.String:
+		const prefix, suffix = "=?base64?", "?="
+		if text != strings.TrimSpace(text) || strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) ||
+			strings.HasPrefix(text, prefix) && strings.HasSuffix(text, suffix) {
+			text = prefix + base64.StdEncoding.EncodeToString([]byte(text)) + suffix
+		}
+		return text, nil
+	case jsontree.Number:
+		if !hasHugeExponent(value) {
+			if number, ok := new(big.Rat).SetString(text); ok && number.IsInt() && number.Num().BitLen() <= 53 {
+				return number.Num().String(), nil
+			}
+		}
+		return "", errors.New("it goes in an HTTP header, so it must be an integer within ±9007199254740991")
+	default:
+		return "", errors.New("it goes in an HTTP header, so it must be a string, an integer or a boolean")
+	}
+}

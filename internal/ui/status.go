@@ -1,0 +1,93 @@
+package ui
+
+import (
+	"fmt"
+	"sync"
+	"time"
+)
+
+const (
+	// statusDelay keeps the status line away from work that is quick.
+	statusDelay = 400 * time.Millisecond
+	statusFrame = 100 * time.Millisecond
+	// Without a terminal, reports past the first few are thinned to one in this long.
+	freeReports = 10
+	reportEvery = time.Second
+)
+
+// A statusLine is the one line at the foot of a terminal that says what is under way.
+type statusLine struct {
+	to *Stream
+
+	mu      sync.Mutex
+	text    string // "" when nothing is under way
+	timer   *time.Timer
+	frame   int
+	drawn   bool
+	reports int
+	last    time.Time
+}
+
+// Busy shows what is under way on a terminal, if it turns out to be slow, until Idle.
+func (s *Streams) Busy(format string, args ...any) {
+	if s.Quiet || !s.Err.terminal || s.Err.dumb {
+		return
+	}
+	l := &s.status
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.text == "" {
+		l.timer = time.AfterFunc(statusDelay, l.draw)
+	}
+	l.text = Line(fmt.Sprintf(format, args...))
+}
+
+// Progress is Busy for a server's own report, which is also worth a line in a log.
+func (s *Streams) Progress(text string) {
+	if s.Err.terminal {
+		s.Busy("%s", text)
+		return
+	}
+	l := &s.status
+	l.mu.Lock()
+	l.reports++
+	due := l.reports <= freeReports || time.Since(l.last) >= reportEvery
+	if due {
+		l.last = time.Now()
+	}
+	l.mu.Unlock()
+	if due {
+		s.Notef("progress: %s", text)
+	}
+}
+
+// Idle takes the status line away.
+func (s *Streams) Idle() {
+	l := &s.status
+	defer l.hide()()
+	if l.text = ""; l.timer != nil {
+		l.timer.Stop()
+	}
+}
+
+func (l *statusLine) draw() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.text == "" {
+		return
+	}
+	frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+	l.frame, l.drawn = (l.frame+1)%len(frames), true
+	_, _ = fmt.Fprintf(l.to.file, "\r\x1b[K%c %s", frames[l.frame], clip(l.text, l.to.Width()-3))
+	l.timer.Reset(statusFrame)
+}
+
+// hide erases the line, and keeps it away until the returned function is called.
+func (l *statusLine) hide() (release func()) {
+	l.mu.Lock()
+	if l.drawn {
+		l.drawn = false
+		_, _ = l.to.file.WriteString("\r\x1b[K")
+	}
+	return l.mu.Unlock
+}

@@ -1,0 +1,77 @@
+package wire
+
+import (
+	"context"
+	"encoding/json"
+	"sync"
+	"sync/atomic"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+)
+
+// An exchange is one request in flight. It travels through the SDK in the
+// request's context, which is how a transport finds it again.
+type exchange struct {
+	request *Request
+	token   int64      // its progress token
+	id      jsonrpc.ID // set by the tap when the request leaves
+	ctx     context.Context
+	abort   context.CancelCauseFunc
+	sent    atomic.Bool
+	told    chan struct{} // receives once the server knows of a cancellation
+
+	mu     sync.Mutex
+	state  exchangeState
+	result json.RawMessage
+	err    error
+}
+
+type exchangeState uint8
+
+const (
+	waiting exchangeState = iota
+	answered
+	abandoned
+)
+
+type exchangeKey struct{}
+
+func exchangeIn(ctx context.Context) *exchange {
+	x, _ := ctx.Value(exchangeKey{}).(*exchange)
+	return x
+}
+
+// settle records the outcome, and returns the empty answer that lets the SDK stop waiting.
+func (x *exchange) settle(result json.RawMessage, err error) jsonrpc.Message {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.state == waiting {
+		x.state, x.result, x.err = answered, result, err
+	}
+	return &jsonrpc.Response{ID: x.id, Result: json.RawMessage("{}")}
+}
+
+func (x *exchange) isAnswered() bool {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.state == answered
+}
+
+// finish returns the outcome, if there is one. No callback runs after it.
+func (x *exchange) finish() (result json.RawMessage, settled bool, err error) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.state == waiting {
+		x.state = abandoned
+	}
+	return x.result, x.state == answered, x.err
+}
+
+// deliver runs one of the request's callbacks, unless the request is over.
+func (x *exchange) deliver(callback func()) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.state == waiting {
+		callback()
+	}
+}

@@ -1,0 +1,141 @@
+package wire
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+)
+
+// cancelGrace is how long a cancelled request waits for the server to be told.
+const cancelGrace = 250 * time.Millisecond
+
+// A Request is one question to the server.
+type Request struct {
+	Method string
+	// Params is a JSON object without _meta, or nil.
+	Params json.RawMessage
+	// Header holds further headers for Streamable HTTP.
+	Header http.Header
+	// Interactive marks a request during which the server may report progress or ask for input.
+	Interactive bool
+	// OnProgress receives the params of each progress notification, before Do returns.
+	OnProgress func(params json.RawMessage)
+}
+
+// Do sends a request and returns its result as the server wrote it. If ctx ends
+// first, the server is told. The error is a [*Failure].
+func (s *Session) Do(ctx context.Context, req *Request) (json.RawMessage, error) {
+	if req.Interactive && s.awaitStream != nil {
+		s.awaitStream(ctx)
+	}
+	return s.exchange(ctx, req, func(ctx context.Context) error {
+		params := &rawParams{request: req}
+		if req.Interactive {
+			params.Meta = mcp.Meta{"progressToken": exchangeIn(ctx).token}
+		}
+		_, err := mcp.CallCustomMethod[*rawParams, *rawResult](ctx, s.sdk, rawMethod, params)
+		return err
+	})
+}
+
+// exchange runs send, which makes one request through the SDK, and returns what
+// the tap saw come back.
+func (s *Session) exchange(ctx context.Context, req *Request, send func(context.Context) error) (json.RawMessage, error) {
+	x, err := s.tap.open(ctx, req)
+	if err != nil {
+		return nil, &Failure{Err: err}
+	}
+	defer s.tap.close(x)
+	sdkErr := send(x.ctx)
+
+	result, settled, err := x.finish()
+	switch {
+	case settled && err == nil:
+		s.answered.Store(true)
+		return result, nil
+	case settled:
+	case x.ctx.Err() != nil:
+		err = context.Cause(x.ctx)
+		if x.sent.Load() {
+			s.awaitCancellation(x)
+		}
+	case errors.Is(sdkErr, mcp.ErrConnectionClosed):
+		err = ErrHungUp
+	default:
+		err = sdkErr
+	}
+	return nil, &Failure{Err: err, Sent: x.sent.Load()}
+}
+
+// awaitCancellation gives the SDK's notification, which it sends in the
+// background, the time to leave before our caller closes the link.
+func (s *Session) awaitCancellation(x *exchange) {
+	select {
+	case <-x.told:
+	case <-s.life.Done():
+	case <-time.After(cancelGrace):
+	}
+}
+
+// rawMethod carries any request past the SDK's typed methods, with their
+// caches, filters and retries. sendRaw puts the real method back.
+const rawMethod = "maka-mcp/raw"
+
+func (s *Session) sendRaw(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		params, ok := req.GetParams().(*rawParams)
+		if !ok {
+			return next(ctx, method, req)
+		}
+		_, err := next(ctx, params.request.Method, req)
+		return &rawResult{}, err
+	}
+}
+
+type rawParams struct {
+	mcp.ParamsBase
+	request *Request
+}
+
+func (p *rawParams) MarshalJSON() ([]byte, error) {
+	body := bytes.TrimSpace(p.request.Params)
+	if len(body) == 0 {
+		body = []byte("{}")
+	}
+	if len(p.Meta) == 0 {
+		return body, nil
+	}
+	meta, err := jsontree.Marshal(p.Meta)
+	if err != nil {
+		return nil, err
+	}
+	out := append(make([]byte, 0, len(body)+len(meta)+16), bytes.TrimSpace(body[:len(body)-1])...)
+	if len(out) > 1 {
+		out = append(out, ',')
+	}
+	return append(append(append(out, `"_meta":`...), meta...), '}'), nil
+}
+
+type rawResult struct {
+	mcp.ResultBase
+	body json.RawMessage
+}
+
+func (r *rawResult) MarshalJSON() ([]byte, error) { return r.body, nil }
+
+// answerInput cancels a legacy server's request for input.
+func (s *Session) answerInput(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		if method != "elicitation/create" {
+			return next(ctx, method, req)
+		}
+		return &rawResult{body: json.RawMessage(`{"action":"cancel"}`)}, nil
+	}
+}

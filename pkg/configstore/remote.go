@@ -1,0 +1,87 @@
+package configstore
+
+import (
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+)
+
+// remote normalizes the fields of an entry that has a URL.
+func (c *checker) remote(n *jsontree.Node, s *Server) {
+	address := n.Get("url")
+	s.URL = strings.TrimSpace(c.text(address))
+	if fault := urlFault(s.URL); fault != "" && address.Kind() == jsontree.String {
+		c.fail(address, "invalid_url", "the URL "+fault, "write it as https://host/path")
+	}
+	s.Transport = Transport(c.oneOf(n.Get("transport"), string(TransportAuto), string(TransportStreamableHTTP), string(TransportSSE)))
+
+	seen := map[string]string{}
+	s.Headers = c.table(n.Get("headers"), func(m *jsontree.Node) string {
+		value, lower := c.scalar(m), strings.ToLower(m.Key)
+		switch earlier, repeated := seen[lower]; {
+		case !httpguts.ValidHeaderFieldName(m.Key):
+			c.fail(m, "invalid_header", "a header's name is not valid in HTTP", "a name has no spaces or colons")
+		case !httpguts.ValidHeaderFieldValue(value):
+			c.fail(m, "invalid_header", fmt.Sprintf("the header %q holds a line break or a control character", m.Key), "")
+		case repeated && earlier != m.Key:
+			c.fail(m, "duplicate_key", fmt.Sprintf("the headers %q and %q are the same header", earlier, m.Key), "remove one of them")
+		}
+		seen[lower] = m.Key
+		return value
+	})
+
+	s.OAuth = c.oauth(n.Get("oauth"))
+	if s.OAuth != nil && seen["authorization"] != "" {
+		c.fail(n.Get("oauth"), "conflict", `"oauth" cannot be used together with an Authorization header`, "remove one of them")
+	}
+}
+
+// urlFault says what is wrong with a server's URL, or returns "". Where a
+// reference hides part of it, the rest is checked now and the whole once resolved.
+func urlFault(address string) string {
+	if start, _, hidden := strings.Cut(address, "${"); hidden && len(references(address)) > 0 {
+		if !strings.Contains(start, ":") {
+			return ""
+		}
+		scheme, _, _ := strings.Cut(start, ":")
+		address = scheme + "://host"
+	}
+	u, err := url.Parse(address)
+	switch {
+	case address == "":
+		return "is blank"
+	case !strings.HasPrefix(strings.ToLower(address), "http://") && !strings.HasPrefix(strings.ToLower(address), "https://"):
+		return "must start with http:// or https://"
+	case err != nil:
+		return "is malformed"
+	case u.Hostname() == "":
+		return "has no host"
+	}
+	return ""
+}
+
+func (c *checker) oauth(n *jsontree.Node) *OAuth {
+	if !c.fields(n, "clientId", "clientSecret", "scopes", "callbackPort") {
+		return nil
+	}
+	o := &OAuth{
+		ClientID:     c.text(n.Get("clientId")),
+		ClientSecret: c.text(n.Get("clientSecret")),
+		Scopes:       c.list(n.Get("scopes"), c.text),
+	}
+	if o.ClientSecret != "" && o.ClientID == "" {
+		c.fail(n.Get("clientSecret"), "conflict", `"oauth.clientSecret" needs "oauth.clientId"`, "add the client's id")
+	}
+	if port := n.Get("callbackPort"); c.is(port, jsontree.Number) {
+		number, err := strconv.ParseUint(port.Text(), 10, 16)
+		if o.CallbackPort = int(number); err != nil || number == 0 {
+			c.fail(port, "invalid_value", `"oauth.callbackPort" must be a whole number from 1 to 65535`, "")
+		}
+	}
+	return o
+}

@@ -1,0 +1,205 @@
+package configstore
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/joho/godotenv"
+
+	"github.com/maka-mcp/maka-mcp/internal/redact"
+	"github.com/maka-mcp/maka-mcp/internal/textfile"
+)
+
+const maxReferencedFile = 1 << 20
+
+// An Environment supplies what an entry refers to. The zero value uses this
+// process's variables and folder, and has no secrets.
+type Environment struct {
+	// Dir is the config's folder, from which a relative cwd or envFile starts.
+	Dir string
+	// Variables holds NAME=value pairs. Nil means [os.Environ].
+	Variables []string
+	// Secret looks up ${secret:NAME}.
+	Secret func(name string) (value string, found bool, err error)
+}
+
+func (e Environment) lookup(name string) (string, bool) {
+	if e.Variables == nil {
+		return os.LookupEnv(name)
+	}
+	for _, pair := range slices.Backward(e.Variables) {
+		if value, ok := strings.CutPrefix(pair, name+"="); ok {
+			return value, true
+		}
+	}
+	return "", false
+}
+
+// Resolved is an entry that is ready to connect. It holds secrets in the clear,
+// and must never be shown or written.
+type Resolved struct {
+	// Server has its references replaced, its paths settled, and its env file merged into Env.
+	Server Server
+	// Secrets lists the values that no diagnostic may show.
+	Secrets []string
+}
+
+// An UnsetError lists the references that an entry needs and that have no value.
+type UnsetError struct{ References []Reference }
+
+func (e *UnsetError) Error() string {
+	names := make([]string, len(e.References))
+	for i, ref := range e.References {
+		names[i] = ref.String()
+	}
+	return "no value for " + strings.Join(names, ", ")
+}
+
+// Resolve replaces the entry's references and reads its env file. The error is
+// an [*UnsetError], an [*InvalidError] when a value is not fit for its place, or
+// the failure to read a file or a secret.
+func (s Server) Resolve(env Environment) (*Resolved, error) {
+	r := &resolver{env: env, dir: env.Dir}
+	s.Command, s.Cwd, s.EnvFile, s.Args = r.home(s.Command), r.home(s.Cwd), r.home(s.EnvFile), slices.Clone(s.Args)
+	for i := range s.Args {
+		s.Args[i] = r.home(s.Args[i])
+	}
+	cwd := within(env.Dir, r.expand("", s.Cwd))
+	r.dir, s.Cwd = cmp.Or(cwd, env.Dir), ""
+	s = s.mapStrings(r.expand)
+	s.Cwd = cwd
+	switch {
+	case r.err != nil:
+		return nil, r.err
+	case len(r.unset) > 0:
+		return nil, &UnsetError{References: r.unset}
+	}
+	if err := s.mergeEnvFile(env.Dir); err != nil {
+		return nil, err
+	}
+	// A value from outside must obey the same rules as one written in the file.
+	s, err := s.Normalize()
+	if err != nil {
+		return nil, err
+	}
+	s.mapStrings(func(name, value string) string {
+		r.secrets = append(r.secrets, redact.Secrets(name, value)...)
+		return value
+	})
+	for _, value := range s.Headers {
+		r.hide(value)
+	}
+	return &Resolved{Server: s, Secrets: r.secrets}, nil
+}
+
+type resolver struct {
+	env     Environment
+	dir     string // where a relative ${file:…} starts
+	secrets []string
+	unset   []Reference
+	err     error
+}
+
+func (r *resolver) expand(_, value string) string {
+	var b strings.Builder
+	for p := range pieces(value) {
+		if p.ref != nil {
+			p.text = r.value(*p.ref)
+		}
+		b.WriteString(p.text)
+	}
+	return b.String()
+}
+
+func (r *resolver) value(ref Reference) string {
+	value, found, err := r.lookup(ref)
+	switch {
+	case err != nil:
+		r.err = cmp.Or(r.err, err)
+	case value == "" && ref.hasFallback:
+		return ref.fallback
+	case !found && !slices.Contains(r.unset, ref):
+		r.unset = append(r.unset, ref)
+	case ref.Kind == "secret":
+		r.secrets = append(r.secrets, value)
+	default:
+		r.hide(value)
+	}
+	return value
+}
+
+func (r *resolver) hide(value string) {
+	if !redact.Harmless(value) {
+		r.secrets = append(r.secrets, value)
+	}
+}
+
+func (r *resolver) lookup(ref Reference) (value string, found bool, err error) {
+	switch {
+	case ref.Kind == "env":
+		value, found = r.env.lookup(ref.Name)
+	case ref.Kind == "file":
+		path := within(r.dir, strings.ReplaceAll(r.home(ref.Name), "$${", "${"))
+		if value, err = textfile.ReadText(path, maxReferencedFile); errors.Is(err, fs.ErrNotExist) {
+			return "", false, nil
+		} else if err != nil {
+			return "", false, &fs.PathError{Op: "read", Path: path, Err: textfile.Cause(err)}
+		}
+		value, found = strings.TrimRight(value, "\r\n"), true
+	case r.env.Secret != nil:
+		return r.env.Secret(ref.Name)
+	}
+	return value, found, nil
+}
+
+// home expands a leading ~/ in a value whose references are still to be expanded.
+func (r *resolver) home(value string) string {
+	if !strings.HasPrefix(value, "~/") && !strings.HasPrefix(value, "~"+string(filepath.Separator)) {
+		return value
+	}
+	home, _ := r.env.lookup("HOME")
+	if home == "" {
+		var err error
+		if home, err = os.UserHomeDir(); err != nil {
+			r.unset = append(r.unset, Reference{Kind: "env", Name: "HOME"})
+		}
+	}
+	return Escape(home) + value[1:]
+}
+
+func within(dir, path string) string {
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
+func (s *Server) mergeEnvFile(dir string) error {
+	if s.EnvFile == "" {
+		return nil
+	}
+	path := within(dir, s.EnvFile)
+	text, err := textfile.ReadText(path, maxReferencedFile)
+	if err != nil {
+		return &fs.PathError{Op: "read the env file", Path: path, Err: textfile.Cause(err)}
+	}
+	// godotenv would expand $NAME, and so cut a password such as pa$WORD short.
+	const dollar = "\uE000"
+	env, err := godotenv.Unmarshal(strings.ReplaceAll(text, "$", dollar) + "\n")
+	if err != nil { // Its message quotes the file, secrets and all.
+		return fmt.Errorf("the env file %s is malformed: each line must be NAME=value, with its quotes closed", path)
+	}
+	for name, value := range env {
+		env[name] = strings.ReplaceAll(value, dollar, "$")
+	}
+	maps.Copy(env, s.Env)
+	s.Env, s.EnvFile = env, ""
+	return nil
+}

@@ -1,0 +1,172 @@
+package configstore
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/maka-mcp/maka-mcp/internal/atomicfile"
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/textfile"
+)
+
+// A Store is one config file. It holds no state, so any number of Stores and
+// processes may share a file.
+type Store struct {
+	// Path is the file. If it is a symbolic link, it stays one.
+	Path string
+}
+
+// Get reads the file, and never writes or creates anything. If there is no
+// file, the error matches [fs.ErrNotExist].
+func (s *Store) Get() (*Config, error) {
+	f, err := s.read()
+	if err != nil {
+		return nil, err
+	}
+	return f.config, nil
+}
+
+// Transform reads the file under a lock, lets change edit the servers, and
+// writes the difference. A missing file counts as empty. Nothing is written if
+// the file cannot be read, change fails or changes nothing, or an entry is invalid.
+func (s *Store) Transform(ctx context.Context, change func(*Config) error) error {
+	locked, err := atomicfile.Lock(ctx, s.Path)
+	if err != nil {
+		return s.pathError("lock", err)
+	}
+	defer locked.Unlock()
+
+	f, err := s.read()
+	if errors.Is(err, fs.ErrNotExist) {
+		f, err = parseFile(nil)
+	}
+	if err != nil {
+		return err
+	}
+	text, err := f.transform(change)
+	if err != nil || bytes.Equal(text, f.text) {
+		return err
+	}
+	data := f.encoding.Encode(text)
+	if _, err := Parse(data); err != nil {
+		return s.located(err) // The change took the file past a limit.
+	}
+	return s.pathError("write", locked.Replace(data))
+}
+
+// Upsert adds server, or replaces the entry that has its id.
+func (s *Store) Upsert(ctx context.Context, server Server) error {
+	return s.Transform(ctx, func(c *Config) error {
+		c.Upsert(server)
+		return nil
+	})
+}
+
+// Remove deletes the entry with this id, if there is one.
+func (s *Store) Remove(ctx context.Context, id string) error {
+	return s.Transform(ctx, func(c *Config) error {
+		c.Remove(id)
+		return nil
+	})
+}
+
+func (s *Store) read() (*file, error) {
+	data, err := textfile.ReadFile(s.Path, maxFileSize)
+	if _, tooLarge := errors.AsType[*textfile.TooLargeError](err); tooLarge {
+		return nil, s.located(errTooLarge())
+	} else if err != nil {
+		return nil, s.pathError("read", err)
+	}
+	f, err := parseFile(data)
+	return f, s.located(err)
+}
+
+func (s *Store) located(err error) error {
+	if invalid, ok := errors.AsType[*InvalidError](err); ok {
+		invalid.Path = s.Path
+	}
+	return err
+}
+
+func (s *Store) pathError(op string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &fs.PathError{Op: op, Path: s.Path, Err: textfile.Cause(err)}
+}
+
+// transform returns the file's text with the effect of change patched in.
+func (f *file) transform(change func(*Config) error) ([]byte, error) {
+	before, err := entries(f.config.Servers)
+	if err != nil {
+		return nil, err
+	}
+	if err := change(f.config); err != nil {
+		return nil, err
+	}
+	servers := slices.Clone(f.config.Servers)
+	for i := range servers {
+		if servers[i], err = servers[i].Normalize(); err != nil {
+			return nil, err
+		}
+	}
+	after, err := entries(servers)
+	if err != nil || jsontree.Equal(before, after) {
+		return f.text, err
+	}
+
+	doc, err := jsontree.Edit(f.text)
+	if err != nil {
+		return nil, err
+	}
+	setVersion(doc)
+	for _, entry := range after.Members() {
+		if old := before.Get(entry.Key); old != nil && (old.Get("url") == nil) != (entry.Get("url") == nil) {
+			// Fields that the old kind of server ignored must not come to life.
+			for _, field := range slices.Concat(stdioFields(), remoteFields()) {
+				doc.Delete([]string{serversKey, entry.Key, field})
+				old.Delete(field)
+			}
+		}
+	}
+	doc.Patch([]string{serversKey}, before, after)
+	return doc.Bytes(), nil
+}
+
+func setVersion(doc *jsontree.Document) {
+	doc.SetFirst(versionKey, jsontree.NewNumber(strconv.Itoa(CurrentVersion)))
+}
+
+func entries(servers []Server) (*jsontree.Node, error) {
+	object := jsontree.NewObject()
+	for _, s := range servers {
+		entry, err := s.tree()
+		if err != nil {
+			return nil, err
+		}
+		object.Append(s.ID, entry)
+	}
+	return object, nil
+}
+
+// tree returns the entry as JSON, or an error where JSON could not hold it exactly.
+func (s Server) tree() (*jsontree.Node, error) {
+	exact := true
+	s.mapStrings(func(_, value string) string {
+		exact = exact && utf8.ValidString(value)
+		return value
+	})
+	entry, err := jsontree.From(s)
+	if err == nil && !exact {
+		err = errors.New("a value is not valid UTF-8")
+	}
+	if err != nil {
+		return nil, &InvalidError{Findings: []Finding{{Severity: SeverityError, Code: "invalid_value", Message: err.Error(), Server: s.ID}}}
+	}
+	return entry, nil
+}

@@ -1,0 +1,152 @@
+package manager
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/schema"
+	"github.com/maka-mcp/maka-mcp/internal/wire"
+)
+
+// CallOptions adjusts one call. The zero value is ready to use.
+type CallOptions struct {
+	// SkipValidation leaves the checking of arguments and output to the server and the caller.
+	SkipValidation bool
+	// OnProgress receives the server's reports, in order, before the call returns. It must not block.
+	OnProgress func(Progress)
+	// OnWarning receives what is amiss with the call without stopping it.
+	OnWarning func(Warning)
+}
+
+// Progress is a server's report on a call.
+type Progress struct {
+	Progress float64 `json:"progress"`
+	// Total is 0 when the server does not know it.
+	Total   float64 `json:"total,omitempty"`
+	Message string  `json:"message,omitempty"`
+}
+
+// Call calls a tool with arguments, which are a JSON object or nil. It fails
+// before sending if the tool's connection or definition is no longer the one
+// that the caller saw. A result marked isError is a [CodeToolError] that carries it.
+func (m *Manager) Call(ctx context.Context, tool *Tool, arguments json.RawMessage, opts CallOptions) (*Result, error) {
+	if tool == nil || tool.conn == nil || tool.conn.m != m {
+		return nil, &Error{Code: CodeUnknownTool, Message: "the tool was not listed by this manager", Hint: "get it from Tool or Tools"}
+	}
+	if len(arguments) == 0 {
+		arguments = json.RawMessage("{}")
+	}
+	call := &call{tool: tool, conn: tool.conn, opts: opts}
+	result, e := call.run(ctx, arguments)
+	if e != nil {
+		e.Server, e.Tool = tool.Server, tool.Name
+		e.Message, e.Hint = call.conn.clean(e.Message), call.conn.clean(e.Hint)
+		return nil, e
+	}
+	return result, nil
+}
+
+// A call is one use of a tool, from its checks to its result.
+type call struct {
+	tool *Tool
+	conn *connection
+	opts CallOptions
+}
+
+func (k *call) run(ctx context.Context, arguments json.RawMessage) (*Result, *Error) {
+	c := k.conn
+	if !c.enter() {
+		return nil, k.fail(CodeConnectionLost, "the connection that listed it has ended", "nothing was sent, so it is safe to try again")
+	}
+	defer c.exit()
+	if c.discovery.peek().find(k.tool.Name) != k.tool {
+		return nil, k.fail(CodeToolChanged, "the server has changed or removed it since it was listed", "nothing was sent: look at the tool again")
+	}
+	if e := k.checkArguments(arguments); e != nil {
+		return nil, e
+	}
+	header, fault := schema.Headers(k.tool.headers, arguments)
+	if fault != nil {
+		return nil, k.invalidArguments([]schema.Fault{*fault}, "")
+	}
+
+	params := jsontree.AppendString(append(make([]byte, 0, len(arguments)+64), `{"name":`...), k.tool.Name)
+	params = append(append(append(params, `,"arguments":`...), arguments...), '}')
+	raw, e := c.interact(ctx, &wire.Request{Method: "tools/call", Params: params, Header: header}, stage("calling "+strconv.Quote(k.tool.Name)), k.opts)
+	if e != nil {
+		if e.RPC != nil && e.RPC.Code == wire.CodeHeaderMismatch {
+			c.discovery.changed() // Our copy of its annotations must be out of date.
+		}
+		return nil, e
+	}
+
+	result := readResult(raw)
+	if result.IsError {
+		e = k.fail(CodeToolError, "the tool reported an error"+firstText(result), "the result says what went wrong")
+	} else {
+		e = k.checkOutput(result)
+	}
+	if e != nil {
+		e.Sent, e.Result = true, result
+		return nil, e
+	}
+	return result, nil
+}
+
+func (k *call) fail(code Code, message, hint string) *Error {
+	return &Error{Code: code, Message: fmt.Sprintf("server %q, tool %q: %s", k.tool.Server, k.tool.Name, message), Hint: hint}
+}
+
+func firstText(result *Result) string {
+	for _, block := range result.Content() {
+		if text := strings.TrimSpace(block.Text); text != "" {
+			return ": " + text
+		}
+	}
+	return ""
+}
+
+// interact makes a request that may take long, report progress or need input.
+func (c *connection) interact(ctx context.Context, req *wire.Request, during stage, opts CallOptions) (json.RawMessage, *Error) {
+	req.Interactive = true
+	if opts.OnProgress != nil {
+		req.OnProgress = func(params json.RawMessage) {
+			var progress Progress
+			if json.Unmarshal(params, &progress) == nil {
+				progress.Message = c.clean(progress.Message)
+				opts.OnProgress(progress)
+			}
+		}
+	}
+	limited, cancel := timeLimit{"call", c.timeouts.Call}.apply(ctx)
+	defer cancel()
+	result, err := c.do(limited, req)
+	if err != nil {
+		return nil, c.explainSent(ctx, err, during)
+	}
+
+	var envelope struct {
+		ResultType    json.RawMessage `json:"resultType"`
+		InputRequests json.RawMessage `json:"inputRequests"`
+		RequestState  json.RawMessage `json:"requestState"`
+	}
+	if c.link.Load().modern() {
+		_ = jsontree.Unmarshal(result, &envelope) // Raw fields take any value.
+	}
+	switch kind := jsontree.StringOf(envelope.ResultType); kind {
+	case "", "complete":
+		return result, nil
+	case "input_required":
+		return nil, &Error{
+			Code: CodeInputRequired, Server: c.entry.ID, Sent: true, InputRequests: envelope.InputRequests, RequestState: envelope.RequestState,
+			Message: fmt.Sprintf("server %q needs more input while %s", c.entry.ID, during), Hint: "--json shows what it asks for",
+		}
+	default:
+		odd := &wire.ProtocolError{Reason: fmt.Sprintf("the result is of the unknown type %q", kind)}
+		return nil, c.explainSent(ctx, &wire.Failure{Err: odd, Sent: true}, during)
+	}
+}

@@ -1,0 +1,187 @@
+package manager
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/maka-mcp/maka-mcp/internal/redact"
+	"github.com/maka-mcp/maka-mcp/internal/wire"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+)
+
+var errDisconnected = errors.New("disconnected")
+
+// A connection is one generation of a server, from the attempt to its end. One
+// goroutine, run, owns it and takes it through its states:
+//
+//	connecting ── ready ──► connected ── life ends ──► closing ── gone
+//	     └─────────── failure: closed, then ready ────────────────┘
+type connection struct {
+	m        *Manager
+	entry    configstore.Server
+	timeouts configstore.Timeouts
+	redactor redact.Redactor
+
+	life    context.Context
+	end     context.CancelCauseFunc
+	ready   chan struct{}
+	gone    chan struct{}
+	failure *Error // of the attempt; set before ready
+	waiters int    // for ready; guarded by the server's lock
+
+	resolved configstore.Server // holds secrets
+	// link is the newest link, set from the moment that it exists.
+	link      atomic.Pointer[link]
+	renewing  sync.Mutex
+	discovery *discovery
+	workers   sync.WaitGroup
+
+	mu       sync.Mutex
+	running  int
+	draining bool
+}
+
+func newConnection(m *Manager, entry configstore.Server) *connection {
+	c := &connection{m: m, entry: entry, ready: make(chan struct{}), gone: make(chan struct{})}
+	c.life, c.end = context.WithCancelCause(m.life)
+	c.discovery = newDiscovery(c)
+	connect := 30 * time.Second
+	if entry.Command != "" {
+		connect = time.Minute
+	}
+	own, fallback := entry.Timeouts, m.opts.Timeouts
+	c.timeouts = configstore.Timeouts{
+		Connect: cmp.Or(own.Connect, fallback.Connect, connect),
+		Probe:   cmp.Or(own.Probe, fallback.Probe, 10*time.Second),
+		List:    cmp.Or(own.List, fallback.List, 15*time.Second),
+		Call:    cmp.Or(own.Call, fallback.Call, 10*time.Minute),
+	}
+	return c
+}
+
+func (c *connection) run(predecessor <-chan struct{}) {
+	defer close(c.gone)
+	if predecessor != nil {
+		select {
+		case <-predecessor:
+		case <-c.life.Done():
+		}
+	}
+	if err := c.dial(); err != nil {
+		c.failure = c.explain(c.life, err, stageConnect)
+		c.end(c.failure)
+		c.link.Load().close()
+		close(c.ready)
+		return
+	}
+	c.workers.Go(c.discovery.run)
+	close(c.ready)
+
+	for c.life.Err() == nil {
+		l := c.link.Load()
+		select {
+		case <-l.session.Done():
+			if l == c.link.Load() {
+				c.end(c.explain(context.Background(), l.session.Err(), stageIdle))
+			}
+		case <-c.life.Done():
+		}
+	}
+	c.renewing.Lock() // A renewal under way ends with life, and must not leave a link behind.
+	c.link.Load().close()
+	c.renewing.Unlock()
+	c.workers.Wait()
+}
+
+func (c *connection) dial() error {
+	entry, err := c.entry.Normalize()
+	if err != nil {
+		return err
+	}
+	resolved, err := entry.Resolve(c.m.opts.Environment)
+	if err != nil {
+		return &setupError{err}
+	}
+	for _, secret := range resolved.Secrets {
+		c.redactor.Add(secret)
+	}
+	if c.resolved = resolved.Server; c.resolved.Command != "" {
+		return c.dialStdio()
+	}
+	return c.dialRemote()
+}
+
+// ended reports whether the connection can no longer be used, or become usable.
+func (c *connection) ended() bool {
+	return c.life.Err() != nil || isClosed(c.ready) && c.link.Load().session.Err() != nil
+}
+
+func (c *connection) close() {
+	c.end(errDisconnected)
+	<-c.gone
+}
+
+// enter counts a call in, unless the connection takes no more.
+func (c *connection) enter() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.draining || c.ended() {
+		return false
+	}
+	c.running++
+	return true
+}
+
+func (c *connection) exit() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.running--; c.running == 0 && c.draining {
+		c.end(errDisconnected)
+	}
+}
+
+// drain ends the connection as soon as no call is running.
+func (c *connection) drain() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.draining = true; c.running == 0 {
+		c.end(errDisconnected)
+	}
+}
+
+// do makes one request. If the server has forgotten our session, and so has not
+// acted, the request is sent once more on a new one.
+func (c *connection) do(ctx context.Context, req *wire.Request) (json.RawMessage, error) {
+	l := c.link.Load()
+	result, err := l.do(ctx, req)
+	if status, ok := errors.AsType[*wire.StatusError](err); !ok || !status.SessionExpired {
+		return result, err
+	}
+	if l, err = c.renew(ctx, l); err != nil {
+		return nil, &wire.Failure{Err: err}
+	}
+	return l.do(ctx, req)
+}
+
+func (c *connection) step(kind, format string, args ...any) {
+	c.emit(c.m.opts.OnStep, kind, func() string { return c.redactor.Text(fmt.Sprintf(format, args...)) })
+}
+
+func (c *connection) emit(to func(Event), kind string, detail func() string) {
+	if to != nil {
+		to(Event{Time: time.Now(), Server: c.entry.ID, Kind: kind, Detail: detail()})
+	}
+}
+
+func (c *connection) warning(code, format string, args ...any) Warning {
+	return Warning{Code: code, Server: c.entry.ID, Message: c.clean(fmt.Sprintf(format, args...))}
+}
+
+// clean makes text fit for a diagnostic: redacted first, and cut afterwards.
+func (c *connection) clean(text string) string { return redact.Cut(c.redactor.Text(text), maxMessage) }

@@ -1,0 +1,233 @@
+package manager
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+)
+
+// How a burst of change notifications is held in check.
+const (
+	// maxPasses listings may follow each other with less than backToBack between them.
+	maxPasses  = 3
+	backToBack = 250 * time.Millisecond
+	// The next one waits for quietTime without a notification, but no longer than maxQuietWait.
+	quietTime    = time.Second
+	maxQuietWait = 5 * time.Second
+)
+
+// A discovery holds one connection's only list of tools. The first listing, a
+// refresh and a change notification each advance the epoch, and one goroutine,
+// run, lists until it has caught up.
+type discovery struct {
+	conn *connection
+	wake chan struct{}
+
+	mu        sync.Mutex
+	epoch     uint64 // the newest that was asked for
+	settled   uint64 // the newest that has an outcome
+	outcome   error  // of that epoch's listing
+	announced time.Time
+	waiters   int
+	progress  chan struct{} // closed and replaced when settled moves
+
+	snapshot *Snapshot
+	warnings []Warning // about the snapshot's own listing
+	stale    *Warning  // why the snapshot may be behind
+}
+
+func newDiscovery(c *connection) *discovery {
+	return &discovery{conn: c, wake: make(chan struct{}, 1), progress: make(chan struct{})}
+}
+
+func (c *connection) notified(method string, _ json.RawMessage) {
+	if method == "notifications/tools/list_changed" {
+		c.discovery.changed()
+	}
+}
+
+// changed notes that the server's list is no longer the one that we have.
+func (d *discovery) changed() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.epoch > 0 { // Until someone asks, there is nothing to bring up to date.
+		d.announced = time.Now()
+		d.advance()
+	}
+}
+
+func (d *discovery) advance() {
+	d.epoch++
+	select {
+	case d.wake <- struct{}{}:
+	default:
+	}
+}
+
+// peek returns the snapshot, or nil before the first listing.
+func (d *discovery) peek() *Snapshot {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.snapshot
+}
+
+// current returns the snapshot, and waits only if there is none yet.
+func (d *discovery) current(ctx context.Context) (*Snapshot, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.snapshot != nil {
+		return d.snapshot, nil
+	}
+	if d.settled == d.epoch {
+		d.advance()
+	}
+	return d.await(ctx)
+}
+
+// newest returns the snapshot once the changes announced so far are in it.
+func (d *discovery) newest(ctx context.Context) (*Snapshot, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.settled == d.epoch {
+		return d.snapshot, nil
+	}
+	return d.await(ctx)
+}
+
+func (d *discovery) refresh(ctx context.Context) (*Snapshot, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.advance()
+	return d.await(ctx)
+}
+
+// await waits for the outcome of the present epoch. It is entered and left with the lock held.
+func (d *discovery) await(ctx context.Context) (*Snapshot, error) {
+	d.waiters++
+	defer func() { d.waiters-- }()
+	for epoch := d.epoch; d.settled < epoch; {
+		progress := d.progress
+		d.mu.Unlock()
+		var err error
+		select {
+		case <-progress:
+		case <-ctx.Done():
+			err = d.conn.explain(ctx, ctx.Err(), stageList)
+		case <-d.conn.gone:
+			err = d.conn.explain(ctx, context.Cause(d.conn.life), stageList)
+		}
+		if d.mu.Lock(); err != nil && d.settled < epoch {
+			return nil, err
+		}
+	}
+	if d.outcome != nil {
+		return nil, d.conn.explain(ctx, d.outcome, stageList)
+	}
+	return d.snapshot, nil
+}
+
+func (d *discovery) run() {
+	var lastPass time.Time
+	for passes := 0; ; passes++ {
+		select {
+		case <-d.wake:
+		case <-d.conn.life.Done():
+			return
+		}
+		if time.Since(lastPass) > backToBack {
+			passes = 0
+		}
+		if passes >= maxPasses {
+			d.awaitQuiet()
+		}
+		d.pass(passes >= maxPasses-1)
+		lastPass = time.Now()
+	}
+}
+
+func (d *discovery) awaitQuiet() {
+	for giveUp := time.Now().Add(maxQuietWait); d.conn.life.Err() == nil; {
+		d.mu.Lock()
+		pause := min(time.Until(d.announced.Add(quietTime)), time.Until(giveUp))
+		if pause > 0 {
+			d.stale = new(d.conn.warning("change_burst", "the server keeps announcing changes, so its tools are listed again once it is quiet"))
+		}
+		d.mu.Unlock()
+		if pause <= 0 {
+			return
+		}
+		select {
+		case <-time.After(pause):
+		case <-d.conn.life.Done():
+		}
+	}
+}
+
+// pass lists once, and publishes unless a newer epoch has overtaken it. The last
+// pass before a pause is published even so if a caller is waiting: a server
+// that announces a change on every listing must not starve it.
+func (d *discovery) pass(last bool) {
+	c := d.conn
+	d.mu.Lock()
+	epoch := d.epoch
+	select {
+	case <-d.wake: // This pass covers whatever has been asked for so far.
+	default:
+	}
+	d.mu.Unlock()
+
+	tools, warnings, err := c.listTools(c.life)
+	var failure *Error
+	if err != nil {
+		failure = c.explain(context.Background(), err, stageList)
+	}
+
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	switch {
+	case failure == nil && c.life.Err() != nil:
+		return
+	case failure == nil && epoch != d.epoch && (!last || d.waiters == 0):
+		return
+	case failure == nil:
+		d.snapshot, d.warnings, d.stale, d.outcome = successor(d.snapshot, tools), warnings, nil, nil
+	case d.snapshot != nil:
+		d.stale = new(c.warning("refresh_failed", "the tools could not be listed again, so the last list stays: %s", failure.Message))
+		fallthrough
+	default:
+		d.outcome = failure
+	}
+	d.settled = epoch
+	close(d.progress)
+	d.progress = make(chan struct{})
+}
+
+// successor returns the snapshot for tools. A definition that has not changed
+// stays the same *Tool, and a list that has not changed the same *Snapshot.
+func successor(previous *Snapshot, tools []*Tool) *Snapshot {
+	if previous == nil {
+		return &Snapshot{Revision: 1, Tools: tools}
+	}
+	for i, t := range tools {
+		if old := previous.find(t.Name); old != nil && jsontree.Same(old.Definition, t.Definition) {
+			tools[i] = old
+		}
+	}
+	if slices.Equal(previous.Tools, tools) {
+		return previous
+	}
+	return &Snapshot{Revision: previous.Revision + 1, Tools: tools}
+}
+
+func (d *discovery) diagnostics() []Warning {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.stale != nil {
+		return append(slices.Clone(d.warnings), *d.stale)
+	}
+	return slices.Clone(d.warnings)
+}

@@ -1,0 +1,181 @@
+package manager
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/maka-mcp/maka-mcp/internal/shellword"
+	"github.com/maka-mcp/maka-mcp/internal/wire"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+)
+
+// A stage is what a connection was doing when it failed. It completes "while …".
+type stage string
+
+const (
+	stageConnect stage = "connecting"
+	stageList    stage = "listing tools"
+	stageIdle    stage = "idle"
+)
+
+const (
+	hintTrace = "run again with --trace to see the exchange"
+	hintAuto  = "if the server speaks only the modern protocol, use --protocol auto"
+)
+
+// A setupError is a failure to resolve an entry's references.
+type setupError struct{ error }
+
+func (e *setupError) Unwrap() error { return e.error }
+
+// interrupted is the error for a wait that the caller's own context ended.
+func interrupted(ctx context.Context, id string, during stage) *Error {
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return &Error{Code: CodeTimeout, Server: id, Message: fmt.Sprintf("server %q: out of time while %s", id, during), Hint: "allow more time with --timeout"}
+	}
+	return &Error{Code: CodeCancelled, Server: id, Message: fmt.Sprintf("server %q: cancelled while %s", id, during), Hint: "run it again when you are ready"}
+}
+
+// explain turns any failure on this connection into an [Error]. The caller's
+// ctx is looked at first, so that a cancellation wins over whatever it caused.
+func (c *connection) explain(ctx context.Context, err error, during stage) *Error {
+	var e *Error
+	if known, ok := errors.AsType[*Error](err); ok && ctx.Err() == nil {
+		e = new(*known)
+	} else if ctx.Err() != nil {
+		e = interrupted(ctx, c.entry.ID, during)
+	} else {
+		e = c.classify(err, during)
+		e.Message = fmt.Sprintf("server %q: %s", c.entry.ID, e.Message)
+	}
+	e.Server, e.Message, e.Hint = c.entry.ID, c.clean(e.Message), c.clean(e.Hint)
+	if rpc, ok := errors.AsType[*wire.RPCError](err); ok {
+		e.RPC = &RPCError{Code: rpc.Code, Message: c.redactor.Text(rpc.Message), Data: c.redactor.JSON(rpc.Data)}
+	}
+	tellsWhy := []Code{CodeStartupFailed, CodeConnectionLost, CodeTimeout, CodeProtocolError, CodeProtocolMismatch}
+	if l := c.link.Load(); l != nil && l.stderr != nil && slices.Contains(tellsWhy, e.Code) {
+		e.StderrTail = l.stderr.Lines()
+	}
+	return e
+}
+
+// explainSent is explain for the request that the caller cares about.
+func (c *connection) explainSent(ctx context.Context, err error, during stage) *Error {
+	e := c.explain(ctx, err, during)
+	if failure, ok := errors.AsType[*wire.Failure](err); ok && failure.Sent {
+		if e.Sent = true; e.Code == CodeCancelled || e.Code == CodeTimeout || e.Code == CodeConnectionLost {
+			e.Hint = "the server may have acted, so check before you try again; " + e.Hint
+		}
+	}
+	return e
+}
+
+func (c *connection) classify(err error, during stage) *Error {
+	if e := c.classifySetup(err); e != nil {
+		return e
+	}
+	if limit, ok := errors.AsType[timeLimit](err); ok {
+		return c.timedOut(limit, during)
+	}
+	if e := c.classifyEra(err, during); e != nil {
+		return e
+	}
+	if e := c.classifyHTTP(err, during); e != nil {
+		return e
+	}
+	if rpc, ok := errors.AsType[*wire.RPCError](err); ok {
+		return c.refused(rpc, during)
+	}
+	if odd, ok := errors.AsType[*wire.ProtocolError](err); ok {
+		return &Error{Code: CodeProtocolError, Message: fmt.Sprintf("%v while %s", odd, during), Hint: "check that this is an MCP server; " + hintTrace}
+	}
+	if _, ok := errors.AsType[*limitError](err); ok || errors.Is(err, wire.ErrTooLarge) {
+		return &Error{Code: CodeTooLarge, Message: fmt.Sprintf("%v while %s", unwrapURL(err), during), Hint: "have the server send less"}
+	}
+	if errors.Is(err, wire.ErrClosed) || errors.Is(err, errDisconnected) || errors.Is(err, context.Canceled) {
+		return &Error{Code: CodeConnectionLost, Message: fmt.Sprintf("disconnected while %s", during), Hint: "the next use connects again"}
+	}
+	if c.resolved.Command != "" {
+		return c.childEnded(err, during)
+	}
+	return c.networkFailed(err, during)
+}
+
+func (c *connection) classifySetup(err error) *Error {
+	if invalid, ok := errors.AsType[*configstore.InvalidError](err); ok {
+		first := invalid.First()
+		return &Error{Code: CodeConfigInvalid, Message: first.Message, Hint: strings.TrimPrefix(first.Hint+"; check the entry, and the values that it refers to", "; ")}
+	}
+	if unset, ok := errors.AsType[*configstore.UnsetError](err); ok {
+		return &Error{Code: CodeNeedsSetup, Message: unset.Error(), Hint: setupHint(unset.References[0])}
+	}
+	if setup, ok := errors.AsType[*setupError](err); ok {
+		return &Error{Code: CodeNeedsSetup, Message: setup.Error(), Hint: "put the file right, or change the entry"}
+	}
+	if start, ok := errors.AsType[*startError](err); ok {
+		return c.startFailed(start.error)
+	}
+	return nil
+}
+
+func setupHint(ref configstore.Reference) string {
+	switch ref.Kind {
+	case "env":
+		return "set the variable " + ref.Name
+	case "file":
+		return "create the file " + ref.Name
+	}
+	return "provide the secret " + shellword.Quote(ref.Name)
+}
+
+func (c *connection) timedOut(limit timeLimit, during stage) *Error {
+	e := &Error{
+		Code: CodeTimeout, Message: fmt.Sprintf("%v while %s", limit, during),
+		Hint: fmt.Sprintf("if the server is only slow, raise timeouts.%s in its entry", limit.setting),
+	}
+	if during == stageConnect && c.resolved.Command != "" {
+		e.Hint = "check that the command speaks MCP on stdio; " + e.Hint
+		if l := c.link.Load(); l != nil && l.noiseText() != "" {
+			e.Message += "; " + l.noiseText()
+		}
+	}
+	return e
+}
+
+// classifyEra explains a failure to agree on a revision, or returns nil.
+func (c *connection) classifyEra(err error, during stage) *Error {
+	e := &Error{Code: CodeProtocolMismatch, Hint: "use --protocol auto"}
+	legacy := c.resolved.Protocol == configstore.ProtocolLegacy
+	if refused, ok := errors.AsType[*wire.RevisionError](err); ok {
+		ours := slices.DeleteFunc(wire.Revisions(), func(r string) bool { return wire.IsModern(r) && legacy || !wire.IsModern(r) && c.pinned() })
+		e.Message = fmt.Sprintf("no protocol revision in common: %v, and we asked for %s", refused, strings.Join(ours, ", "))
+		if len(refused.Offered) > 0 && !slices.ContainsFunc(wire.Revisions(), func(r string) bool { return slices.Contains(refused.Offered, r) }) {
+			e.Hint = "upgrade maka-mcp or the server"
+		}
+		return e
+	}
+	if pin, ok := errors.AsType[*pinError](err); ok {
+		e.Message = fmt.Sprintf("does not offer the pinned revision %s (%v)", wire.Modern, unwrapURL(pin.cause))
+		e.Hint = "use --protocol auto, or --protocol legacy to see the server's own messages"
+		return e
+	}
+	rpc, ok := errors.AsType[*wire.RPCError](err)
+	if ok && legacy && during == stageConnect && (rpc.Modern() || rpc.Code == wire.CodeMethodNotFound || strings.Contains(rpc.Message+string(rpc.Data), wire.Modern)) {
+		e.Message, e.Hint = "refused the legacy handshake: "+rpc.Message, hintAuto
+		return e
+	}
+	return nil
+}
+
+func (c *connection) refused(rpc *wire.RPCError, during stage) *Error {
+	e := &Error{Code: CodeServerError, Message: fmt.Sprintf("error %d while %s: %s", rpc.Code, during, rpc.Message), Hint: hintTrace}
+	if during == stageConnect {
+		if e.Code = CodeProtocolError; c.resolved.Protocol == configstore.ProtocolLegacy {
+			e.Hint = hintAuto
+		}
+	}
+	return e
+}

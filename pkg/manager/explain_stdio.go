@@ -1,0 +1,78 @@
+package manager
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/maka-mcp/maka-mcp/internal/child"
+)
+
+// exitGrace is how long a child that has closed its output may take to finish exiting.
+const exitGrace = time.Second
+
+// A startError is a failure to start the command at all.
+type startError struct{ error }
+
+func (c *connection) startFailed(err error) *Error {
+	missing, ok := errors.AsType[*child.NotFoundError](err)
+	if !ok {
+		return &Error{Code: CodeStartupFailed, Message: err.Error(), Hint: "check the entry's command and cwd, and their permissions"}
+	}
+	e := &Error{Code: CodeCommandNotFound, Message: missing.Error(), Hint: "install it, or give its full path"}
+	if strings.Contains(strings.TrimSpace(missing.Command), " ") {
+		e.Hint = `no shell runs the command: give the program alone, and each argument as a word of its own ("args")`
+	}
+	return e
+}
+
+// childEnded explains the end of a child's output by how the child exited.
+func (c *connection) childEnded(err error, during stage) *Error {
+	l := c.link.Load()
+	if l == nil {
+		return &Error{Code: CodeStartupFailed, Message: err.Error(), Hint: hintTrace}
+	}
+	state := l.awaitExit()
+	e := &Error{Code: CodeConnectionLost, Message: fmt.Sprintf("%s while %s", describeExit(state), during), Hint: "its last lines on stderr say why"}
+	if state != nil {
+		e.ExitStatus = new(state.ExitCode())
+		if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+			e.ExitStatus = new(128 + int(status.Signal()))
+		}
+	}
+	if len(l.stderr.Lines()) == 0 {
+		e.Hint = "it wrote nothing on stderr: run its command by hand to see why"
+	}
+	if during != stageConnect {
+		return e
+	}
+	if e.Code = CodeStartupFailed; l.noiseText() != "" {
+		e.Message += "; " + l.noiseText()
+	}
+	if withheld := child.WithheldNetworkVariables(c.parentEnvironment(), c.childEnvironment()); withheld != nil {
+		e.Hint += "; if it needs the network, pass on your settings with --inherit-env " + strings.Join(withheld, " --inherit-env ")
+	}
+	return e
+}
+
+// awaitExit returns how the child ended, or nil if it lives on without its output.
+func (l *link) awaitExit() *os.ProcessState {
+	select {
+	case <-l.process.Exited():
+	case <-time.After(exitGrace):
+	}
+	return l.process.State()
+}
+
+func describeExit(state *os.ProcessState) string {
+	switch {
+	case state == nil:
+		return "closed its output"
+	case state.Exited():
+		return fmt.Sprintf("exited with status %d", state.ExitCode())
+	}
+	return fmt.Sprintf("was ended by a signal (%s)", strings.TrimPrefix(state.String(), "signal: "))
+}

@@ -1,0 +1,162 @@
+// Package manager connects to MCP servers, discovers their tools and calls them.
+//
+//	m := manager.New(config.Servers, manager.Options{})
+//	defer m.Close()
+//	tool, err := m.Tool(ctx, "files", "read_file")
+//	result, err := m.Call(ctx, tool, json.RawMessage(`{"path": "a.txt"}`), manager.CallOptions{})
+//
+// A server is started or dialled on first use, once, however many goroutines
+// ask. Definitions and results are handed over as the server wrote them. Every
+// error is an [*Error], with secrets removed.
+package manager
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/maka-mcp/maka-mcp/internal/suggest"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+)
+
+// Options configures a [Manager]. The zero value is ready to use.
+type Options struct {
+	// Environment resolves the entries' references, and is what children inherit from.
+	Environment configstore.Environment
+	// Timeouts replaces the defaults, for entries that set none of their own.
+	Timeouts configstore.Timeouts
+	// ClientName and ClientVersion introduce the client to servers.
+	ClientName, ClientVersion string
+
+	// OnStep is told of each step in the life of a connection. OnTraffic is told
+	// of each message, and of each line on a child's standard error. Both are
+	// called from many goroutines, and must not block.
+	OnStep, OnTraffic func(Event)
+}
+
+// An Event is one thing that happened on a connection.
+type Event struct {
+	Time   time.Time
+	Server string
+	// Kind is a short name such as "probe_started", "handshake", "page" or "send".
+	Kind string
+	// Detail is for people to read, and holds no secret.
+	Detail string
+}
+
+// A Manager holds the connections to a set of servers. It is safe for concurrent use.
+type Manager struct {
+	opts    Options
+	life    context.Context
+	end     context.CancelFunc
+	workers sync.WaitGroup
+	closing sync.Mutex // orders the start of a worker against Close
+
+	mu      sync.RWMutex
+	ids     []string
+	servers map[string]*server
+}
+
+// New returns a manager for the given entries. It starts nothing.
+func New(servers []configstore.Server, opts Options) *Manager {
+	opts.ClientName, opts.ClientVersion = cmp.Or(opts.ClientName, "maka-mcp"), cmp.Or(opts.ClientVersion, "0")
+	m := &Manager{opts: opts}
+	m.life, m.end = context.WithCancel(context.Background())
+	m.Reconcile(servers)
+	return m
+}
+
+// Reconcile replaces the set of entries. A server whose entry is the same keeps
+// its connection. One that changed or went is disconnected once its running calls finish.
+func (m *Manager) Reconcile(entries []configstore.Server) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	previous := m.servers
+	m.ids, m.servers = nil, make(map[string]*server, len(entries))
+	for _, entry := range entries {
+		if m.servers[entry.ID] != nil {
+			continue
+		}
+		s := previous[entry.ID]
+		if s == nil {
+			s = &server{m: m, entry: entry}
+		} else if fingerprint(s.entry) != fingerprint(entry) {
+			s = &server{m: m, entry: entry, predecessor: s.retire()}
+		}
+		delete(previous, entry.ID)
+		m.ids, m.servers[entry.ID] = append(m.ids, entry.ID), s
+	}
+	for _, removed := range previous {
+		removed.retire()
+	}
+}
+
+// fingerprint is the same for two entries exactly when they mean the same.
+func fingerprint(entry configstore.Server) string {
+	normal, _ := entry.Normalize() // An invalid entry comes back as it is, and fails when used.
+	data, _ := json.Marshal(normal)
+	return string(data)
+}
+
+func (m *Manager) server(id string) (*server, error) {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	if s := m.servers[id]; s != nil {
+		return s, nil
+	}
+	return nil, UnknownServer(id, m.ids)
+}
+
+// UnknownServer returns the error for an id that is not among known, with a suggestion.
+func UnknownServer(id string, known []string) *Error {
+	return &Error{
+		Code: CodeUnknownServer, Server: id, Message: fmt.Sprintf("no server is named %q", id),
+		Hint: suggest.Hint(id, known, "`maka-mcp list` shows the servers, and `maka-mcp add` adds one"),
+	}
+}
+
+// connect returns the server's live connection, and makes one if there is none.
+func (m *Manager) connect(ctx context.Context, id string) (*connection, error) {
+	for {
+		s, err := m.server(id)
+		if err != nil {
+			return nil, err
+		}
+		if c, err := s.connect(ctx); !errors.Is(err, errRetired) {
+			return c, err
+		}
+	}
+}
+
+// Disconnect ends the server's connection and its calls, and returns when its
+// processes are gone. The next use connects again.
+func (m *Manager) Disconnect(id string) {
+	if s, err := m.server(id); err == nil {
+		if c := s.current(); c != nil {
+			c.close()
+		}
+	}
+}
+
+// Close ends every connection, side by side, and returns when no process is left.
+func (m *Manager) Close() {
+	m.closing.Lock()
+	m.end()
+	m.closing.Unlock()
+	m.workers.Wait()
+}
+
+// spawn runs work in the background, unless the manager is closed.
+func (m *Manager) spawn(work func()) bool {
+	m.closing.Lock()
+	defer m.closing.Unlock()
+	if m.life.Err() != nil {
+		return false
+	}
+	m.workers.Go(work)
+	return true
+}

@@ -1,0 +1,137 @@
+package manager
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+
+	"github.com/maka-mcp/maka-mcp/internal/httppolicy"
+	"github.com/maka-mcp/maka-mcp/internal/wire"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+)
+
+// A fallbackError holds the failures of both transports.
+type fallbackError struct{ streamable, sse error }
+
+func (e *fallbackError) Error() string {
+	return fmt.Sprintf("Streamable HTTP: %v; SSE: %v", e.streamable, e.sse)
+}
+
+func (c *connection) dialRemote() error {
+	origin, err := url.Parse(c.resolved.URL)
+	if err != nil {
+		return err
+	}
+	client := httppolicy.NewClient(origin, c.resolved.Headers, c.m.opts.ClientName+"/"+c.m.opts.ClientVersion)
+	if c.resolved.Transport == configstore.TransportSSE {
+		return c.greet(c.httpLink(configstore.TransportSSE, client), wire.Legacy)
+	}
+
+	l := c.httpLink(configstore.TransportStreamableHTTP, client)
+	revision, sawProtocol := wire.Legacy, false
+	if c.resolved.Protocol != configstore.ProtocolLegacy {
+		answer := c.discover(l)
+		revision, err = c.chooseRevision(answer, isLegacyOverHTTP)
+		if c.stepProbeAnswer(revision, answer); err != nil {
+			return err
+		}
+		if wire.IsModern(revision) {
+			c.stepConnected(l)
+			return nil
+		}
+		sawProtocol = isProtocolEvidence(answer)
+	}
+	err = c.greet(l, revision)
+	if c.resolved.Transport != configstore.TransportAuto || sawProtocol || l.session.Answered() || !suggestsSSE(err) || c.life.Err() != nil {
+		return err
+	}
+
+	c.step("fallback", "Streamable HTTP was answered with %v, so trying SSE", err)
+	l.close()
+	if sseErr := c.greet(c.httpLink(configstore.TransportSSE, client), wire.Legacy); sseErr != nil {
+		return &fallbackError{streamable: err, sse: sseErr}
+	}
+	return nil
+}
+
+func (c *connection) httpLink(transport configstore.Transport, client *http.Client) *link {
+	l := &link{transport: transport, client: client}
+	if transport == configstore.TransportSSE {
+		l.session = wire.OverSSE(c.resolved.URL, client, c.wireOptions(l))
+	} else {
+		l.session = wire.OverHTTP(c.resolved.URL, client, c.wireOptions(l))
+	}
+	return l
+}
+
+// discover asks over HTTP. Silence decides nothing here, so there is no reason
+// to stop waiting early unless the entry asks for that.
+func (c *connection) discover(l *link) error {
+	c.link.Store(l)
+	c.step("probe_started", "server/discover at %s", c.entry.Target())
+	limit := c.connectLimit()
+	if probe := cmp.Or(c.entry.Timeouts.Probe, limit.duration); probe < limit.duration && !c.pinned() {
+		limit = timeLimit{"probe", probe}
+	}
+	return l.handshake(c.life, wire.Modern, limit)
+}
+
+// isLegacyOverHTTP is false for the failures that say nothing about the era.
+func isLegacyOverHTTP(err error) bool {
+	if status, ok := errors.AsType[*wire.StatusError](err); ok {
+		switch status.Status {
+		case http.StatusUnauthorized, http.StatusForbidden, http.StatusProxyAuthRequired, http.StatusRequestTimeout, http.StatusTooManyRequests:
+			return false
+		}
+		return status.Status/100 == 4
+	}
+	_, odd := errors.AsType[*wire.ProtocolError](err)
+	return odd || isProtocolEvidence(err)
+}
+
+// isProtocolEvidence reports whether a failure shows that the URL speaks JSON-RPC over POST.
+func isProtocolEvidence(err error) bool {
+	_, rpc := errors.AsType[*wire.RPCError](err)
+	_, revision := errors.AsType[*wire.RevisionError](err)
+	return rpc || revision
+}
+
+func suggestsSSE(err error) bool {
+	status, ok := errors.AsType[*wire.StatusError](err)
+	return ok && status.RPC == nil && (status.Status == http.StatusNotFound || status.Status == http.StatusMethodNotAllowed)
+}
+
+// renew replaces a link whose session the server has forgotten, once for all who find it so.
+func (c *connection) renew(ctx context.Context, expired *link) (*link, error) {
+	c.renewing.Lock()
+	defer c.renewing.Unlock()
+	if current := c.link.Load(); current != expired {
+		return current, nil
+	}
+	if c.life.Err() != nil {
+		return nil, wire.ErrClosed
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(c.life, cancel)()
+
+	c.step("session_expired", "the server forgot the session, so initializing again")
+	l := c.httpLink(expired.transport, expired.client)
+	if err := l.handshake(ctx, expired.hello.Revision, c.connectLimit()); err != nil {
+		l.close()
+		return nil, err
+	}
+	c.link.Store(l)
+	c.stepConnected(l)
+	c.workers.Go(func() {
+		// Requests still on the old link get their own answer, or their own 404 and second try.
+		defer context.AfterFunc(c.life, expired.close)()
+		expired.inUse.Lock()
+		expired.inUse.Unlock() //nolint:staticcheck // Only the wait is wanted.
+		expired.close()
+	})
+	return l, nil
+}

@@ -1,0 +1,111 @@
+package manager
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/maka-mcp/maka-mcp/internal/shellword"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+)
+
+// errRetired sends a caller back to look the id up again.
+var errRetired = errors.New("the entry was replaced")
+
+// A server is one version of one entry, with its newest connection.
+type server struct {
+	m     *Manager
+	entry configstore.Server
+
+	mu   sync.Mutex
+	conn *connection
+	// predecessor is closed when the connection before the next one is gone,
+	// so that two processes never overlap. It is nil if there was none.
+	predecessor <-chan struct{}
+	retired     bool
+}
+
+func (s *server) current() *connection {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.conn
+}
+
+// connect joins the attempt under way, or starts one. The attempt belongs to no
+// one caller: it is given up only when the last of them has left.
+func (s *server) connect(ctx context.Context) (*connection, error) {
+	if ctx.Err() != nil {
+		return nil, interrupted(ctx, s.entry.ID, "connecting")
+	}
+	c, err := s.join()
+	if err != nil {
+		return nil, err
+	}
+	select {
+	case <-c.ready:
+	case <-ctx.Done():
+	}
+	if s.leave(c) {
+		<-c.gone
+	}
+	switch {
+	case ctx.Err() != nil:
+		return nil, c.explain(ctx, ctx.Err(), stageConnect)
+	case c.failure != nil:
+		failure := *c.failure
+		return nil, &failure
+	}
+	return c, nil
+}
+
+func (s *server) join() (*connection, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	id := s.entry.ID
+	switch {
+	case s.retired:
+		return nil, errRetired
+	case s.entry.Disabled:
+		return nil, &Error{Code: CodeDisabled, Server: id, Message: fmt.Sprintf("server %q is disabled", id), Hint: "run: maka-mcp enable " + shellword.Quote(id)}
+	case s.conn == nil || s.conn.ended():
+		c, predecessor := newConnection(s.m, s.entry), s.predecessor
+		if !s.m.spawn(func() { c.run(predecessor) }) {
+			return nil, &Error{Code: CodeCancelled, Server: id, Message: "the manager is closed"}
+		}
+		s.conn, s.predecessor = c, c.gone
+	}
+	s.conn.waiters++
+	return s.conn, nil
+}
+
+// leave reports whether the caller was the last to wait for c, and so gave it up.
+func (s *server) leave(c *connection) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if c.waiters--; c.waiters > 0 || isClosed(c.ready) {
+		return false
+	}
+	c.end(errDisconnected)
+	return true
+}
+
+// retire closes the connection once its running calls finish. The channel,
+// nil if there is nothing to wait for, is closed when it is gone.
+func (s *server) retire() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.retired = true; s.conn != nil {
+		s.conn.drain()
+	}
+	return s.predecessor
+}
+
+func isClosed(ch <-chan struct{}) bool {
+	select {
+	case <-ch:
+		return true
+	default:
+		return false
+	}
+}

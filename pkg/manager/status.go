@@ -1,0 +1,128 @@
+package manager
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/maka-mcp/maka-mcp/internal/wire"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+)
+
+// State is where a server stands.
+type State string
+
+// The states.
+const (
+	StateDisabled     State = "disabled"
+	StateNeedsSetup   State = "needs-setup"
+	StateNeedsAuth    State = "needs-auth"
+	StateDisconnected State = "disconnected"
+	StateConnecting   State = "connecting"
+	StateConnected    State = "connected"
+	StateError        State = "error"
+)
+
+// Era is a family of protocol revisions.
+type Era string
+
+// The eras.
+const (
+	// EraLegacy is revision 2025-11-25 and earlier, which open with initialize.
+	EraLegacy Era = "legacy"
+	// EraModern is revision 2026-07-28 and later, which have no handshake.
+	EraModern Era = "modern"
+)
+
+func eraOf(revision string) Era {
+	if wire.IsModern(revision) {
+		return EraModern
+	}
+	return EraLegacy
+}
+
+// Negotiated is the protocol that a live connection speaks.
+type Negotiated struct {
+	Era      Era    `json:"era"`
+	Revision string `json:"revision"`
+}
+
+// Status describes a server at one moment.
+type Status struct {
+	State State
+	// Transport is the one in use, or the entry's own while there is no connection.
+	Transport configstore.Transport
+	// Negotiated and ServerInfo are set only while connected.
+	Negotiated *Negotiated
+	ServerInfo json.RawMessage
+	Warnings   []Warning
+	// Err says why the last connection failed or ended, or what the entry lacks.
+	Err *Error
+}
+
+// Status reports on a server without starting it.
+func (m *Manager) Status(id string) (Status, error) {
+	s, err := m.server(id)
+	if err != nil {
+		return Status{}, err
+	}
+	status := Status{State: StateDisconnected, Transport: cmp.Or(s.entry.Transport, configstore.TransportAuto)}
+	if s.entry.Command != "" {
+		status.Transport = configstore.TransportStdio
+	}
+	switch c := s.current(); {
+	case s.entry.Disabled:
+		status.State = StateDisabled
+	case c == nil:
+		status.fail(s.lacks())
+	case c.life.Err() != nil:
+		failure, _ := errors.AsType[*Error](context.Cause(c.life))
+		status.fail(failure)
+	case !isClosed(c.ready):
+		status.State = StateConnecting
+	default:
+		c.describe(&status)
+	}
+	return status, nil
+}
+
+// lacks says why the entry could not be connected, as far as that shows without trying.
+func (s *server) lacks() *Error {
+	env := s.m.opts.Environment
+	if _, err := s.entry.Resolve(env); err != nil {
+		c := &connection{m: s.m, entry: s.entry}
+		return c.explain(context.Background(), &setupError{err}, stageConnect)
+	}
+	return nil
+}
+
+func (c *connection) describe(status *Status) {
+	l := c.link.Load()
+	status.State, status.Transport, status.ServerInfo = StateConnected, l.transport, l.hello.ServerInfo
+	status.Negotiated = &Negotiated{Era: eraOf(l.hello.Revision), Revision: l.hello.Revision}
+	if noise := l.noiseText(); noise != "" {
+		status.Warnings = append(status.Warnings, c.warning("stdout_noise", "%s", noise))
+	}
+	status.Warnings = append(status.Warnings, c.discovery.diagnostics()...)
+}
+
+func (s *Status) fail(e *Error) {
+	if s.Err = e; e != nil {
+		s.State = e.State()
+	}
+}
+
+// State returns the state that this failure leaves its server in.
+func (e *Error) State() State {
+	switch e.Code {
+	case CodeDisabled:
+		return StateDisabled
+	case CodeNeedsSetup:
+		return StateNeedsSetup
+	case CodeNeedsAuth:
+		return StateNeedsAuth
+	default:
+		return StateError
+	}
+}

@@ -1,0 +1,91 @@
+package manager
+
+import (
+	"errors"
+	"os"
+	"sync"
+
+	"github.com/maka-mcp/maka-mcp/internal/child"
+	"github.com/maka-mcp/maka-mcp/internal/wire"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+)
+
+// dialStdio starts the server. Unless it is known to be legacy, a disposable
+// copy is asked first, since the question can kill or confuse a legacy server.
+func (c *connection) dialStdio() error {
+	revision, probed := wire.Legacy, c.resolved.Protocol != configstore.ProtocolLegacy
+	if probed {
+		var err error
+		if revision, err = c.probe(); err != nil {
+			return err
+		}
+	}
+	stderr := &child.Tail{Redactor: &c.redactor}
+	if onTraffic := c.m.opts.OnTraffic; onTraffic != nil {
+		stderr.OnLine = func(line string) { c.emit(onTraffic, "stderr", func() string { return line }) }
+	}
+	l, err := c.startChild("server", stderr)
+	if err != nil {
+		return err
+	}
+	if err = c.greet(l, revision); probed && !wire.IsModern(revision) && refusedAsModern(err) {
+		c.step("fallback", "initialize was refused by a modern server, which was only slow to start")
+		return c.greet(l, wire.Modern)
+	}
+	return err
+}
+
+// probe returns the revision to speak, once the probe has fully exited.
+func (c *connection) probe() (string, error) {
+	l, err := c.startChild("probe", nil)
+	if err != nil {
+		return "", err
+	}
+	defer l.close()
+	limit := timeLimit{"probe", c.timeouts.Probe}
+	if c.pinned() {
+		limit = c.connectLimit()
+	}
+	answer := l.handshake(c.life, wire.Modern, limit)
+	if errors.Is(answer, wire.ErrHungUp) {
+		answer = errors.New("the probe " + describeExit(l.awaitExit()))
+	}
+	revision, err := c.chooseRevision(answer, func(error) bool { return true })
+	c.stepProbeAnswer(revision, answer)
+	return revision, err
+}
+
+// startChild starts the entry's command in the given role. Without a tail, its stderr is discarded.
+func (c *connection) startChild(role string, stderr *child.Tail) (*link, error) {
+	if err := c.life.Err(); err != nil {
+		return nil, err
+	}
+	spec := child.Spec{Command: c.resolved.Command, Args: c.resolved.Args, Dir: c.resolved.Cwd, Env: c.childEnvironment()}
+	if stderr != nil {
+		spec.Stderr = stderr
+	}
+	process, err := child.Start(spec)
+	if err != nil {
+		return nil, &startError{err}
+	}
+	if c.m.opts.OnStep != nil {
+		c.step(role+"_started", "pid %d: %s", process.PID(), c.entry.Target())
+	}
+	l := &link{transport: configstore.TransportStdio, process: process, stderr: stderr}
+	l.onExit = sync.OnceFunc(func() { c.step(role+"_exited", "pid %d %s", process.PID(), describeExit(process.State())) })
+	l.session = wire.OverStdio(process.Stdout, process.Stdin, c.wireOptions(l))
+	return l, nil
+}
+
+func (c *connection) parentEnvironment() []string {
+	if variables := c.m.opts.Environment.Variables; variables != nil {
+		return variables
+	}
+	return os.Environ()
+}
+
+func (c *connection) childEnvironment() []string {
+	env := child.Environment(c.parentEnvironment(), c.resolved.InheritEnv, c.resolved.Env)
+	c.redactor.AddVariables(env)
+	return env
+}

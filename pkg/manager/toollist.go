@@ -1,0 +1,99 @@
+package manager
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/redact"
+	"github.com/maka-mcp/maka-mcp/internal/schema"
+	"github.com/maka-mcp/maka-mcp/internal/wire"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+)
+
+const maxSamples = 5
+
+// listTools makes one pass over the server's list, and returns the callable tools by name.
+func (c *connection) listTools(ctx context.Context) ([]*Tool, []Warning, error) {
+	l := c.link.Load()
+	if l.modern() && l.capability("tools") == nil {
+		return nil, nil, nil
+	}
+	all, err := c.list(ctx, "tools/list", "tools")
+	if rpc, ok := errors.AsType[*wire.RPCError](err); ok && rpc.Code == wire.CodeMethodNotFound && !l.modern() {
+		return nil, nil, nil
+	} else if err != nil {
+		return nil, nil, err
+	}
+
+	var tools []*Tool
+	var malformed, badHeaders exclusions
+	for _, definition := range all.items {
+		t, err := c.readTool(definition)
+		switch {
+		case t.Name != "" && !c.entry.Tools.Allows(t.Name):
+		case err != nil:
+			malformed.add(c, t, err)
+		default:
+			tools = append(tools, t)
+		}
+	}
+	tools = c.dropAmbiguous(tools, &malformed)
+	if l.modern() && l.transport == configstore.TransportStreamableHTTP {
+		tools = slices.DeleteFunc(tools, func(t *Tool) bool {
+			var err error
+			if t.headers, err = schema.HeaderBindings(t.InputSchema); err != nil {
+				badHeaders.add(c, t, err)
+			}
+			return err != nil
+		})
+	}
+	return tools, slices.Concat(all.warnings,
+		malformed.warning(c, "invalid_tool", "malformed"),
+		badHeaders.warning(c, "invalid_header_annotation", "with a bad x-mcp-header")), nil
+}
+
+// dropAmbiguous sorts tools, and leaves out every name that has two different definitions.
+func (c *connection) dropAmbiguous(tools []*Tool, excluded *exclusions) []*Tool {
+	slices.SortStableFunc(tools, func(a, b *Tool) int { return cmp.Compare(a.Name, b.Name) })
+	var kept []*Tool
+	for len(tools) > 0 {
+		first, n, same := tools[0], 1, true
+		for ; n < len(tools) && tools[n].Name == first.Name; n++ {
+			same = same && jsontree.Same(first.Definition, tools[n].Definition)
+		}
+		if tools = tools[n:]; same {
+			kept = append(kept, first)
+		} else {
+			excluded.add(c, first, errors.New("it is defined twice, differently"))
+		}
+	}
+	return kept
+}
+
+// exclusions gathers the tools left out for one kind of reason, for a single warning.
+type exclusions struct {
+	count   int
+	samples []string
+}
+
+func (e *exclusions) add(c *connection, t *Tool, reason error) {
+	if e.count++; e.count <= maxSamples {
+		e.samples = append(e.samples, fmt.Sprintf("%q (%s)", redact.Cut(c.redactor.Text(t.Name), 80), redact.Cut(c.redactor.Text(reason.Error()), 160)))
+	}
+}
+
+func (e *exclusions) warning(c *connection, code, kind string) []Warning {
+	if e.count == 0 {
+		return nil
+	}
+	samples := strings.Join(e.samples, ", ")
+	if e.count > maxSamples {
+		samples += fmt.Sprintf(" and %d more", e.count-maxSamples)
+	}
+	return []Warning{c.warning(code, "left out %d of the tools, %s: %s", e.count, kind, samples)}
+}
