@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -101,8 +102,8 @@ func (a *app) onClose(cleanup func()) {
 func (a *app) close() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for i := len(a.cleanups) - 1; i >= 0; i-- {
-		a.cleanups[i]()
+	for _, cleanup := range slices.Backward(a.cleanups) {
+		cleanup()
 	}
 }
 

@@ -182,6 +182,9 @@ func (o object) remove(key string) {
 		return
 	}
 	trailingComma, before := o.hasTrailingComma(), o.Members[i].Name.BeforeExtra
+	if after := o.Members[i].Value.AfterExtra; len(bytes.TrimSpace(after)) > 0 {
+		before = slices.Concat(before, after)
+	}
 	o.Members = slices.Delete(o.Members, i, i+1)
 	next := &o.AfterExtra
 	if i < len(o.Members) {

@@ -3,6 +3,7 @@ package jsontree
 import (
 	"bytes"
 	"fmt"
+	"slices"
 
 	"github.com/tailscale/hujson"
 )
@@ -40,7 +41,7 @@ func endComment(text []byte) []byte {
 	if lastLine := text[bytes.LastIndexByte(text, '\n')+1:]; !bytes.Contains(lastLine, []byte("//")) {
 		return text
 	}
-	return append(text[:len(text):len(text)], '\n')
+	return append(slices.Clip(text), '\n')
 }
 
 func parseHuJSON(text []byte) (hujson.Value, error) {

@@ -120,6 +120,9 @@ func insideReference(before string) bool { return strings.HasSuffix(before, "${s
 
 func valueSpan(text string, at int) (value span, quoted bool) {
 	stops := " \t\r\n&;,\"'`"
+	if rest, escaped := strings.CutPrefix(text[at:], `\"`); escaped && strings.Contains(rest, `\"`) { // JSON inside a JSON string.
+		return span{at + 2, at + 2 + strings.Index(rest, `\"`)}, true
+	}
 	if rest := strings.TrimLeft(text[at:], `\`); hasAnyPrefix(rest, `"`, `'`) {
 		at, stops, quoted = len(text)-len(rest)+1, rest[:1]+"\r\n", true
 	} else if hasAnyPrefix(rest, "{", "[") {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"sync"
 
 	"golang.org/x/term"
@@ -128,7 +129,7 @@ func (s *Stream) json(v any, indent bool) (err error) {
 		_, _ = s.Write(data)
 		data = nil
 	}
-	_, _ = s.Write(append(data[:len(data):len(data)], '\n'))
+	_, _ = s.Write(append(slices.Clip(data), '\n'))
 	return nil
 }
 

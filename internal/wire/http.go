@@ -15,6 +15,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
 	"github.com/maka-mcp/maka-mcp/internal/textfile"
 )
 
@@ -83,11 +84,7 @@ func (rt *roundTripper) post(req *http.Request) (*http.Response, error) {
 	if err = errors.Join(err, req.Body.Close()); err != nil {
 		return nil, err
 	}
-	msg, err := jsonrpc.DecodeMessage(data)
-	if err != nil {
-		return nil, err
-	}
-	x, left := rt.session.tap.sending(req.Context(), msg, data)
+	x, left := rt.session.tap.sending(req.Context(), requestIn(data), data)
 	defer left()
 	req = req.Clone(req.Context())
 	req.Body = io.NopCloser(bytes.NewReader(data))
@@ -110,6 +107,19 @@ func (rt *roundTripper) post(req *http.Request) (*http.Response, error) {
 		resp.Header.Set("Content-Type", eventStream)
 	}
 	return resp, nil
+}
+
+// requestIn returns the id and method of a message of our own, or nil for a response.
+func requestIn(data []byte) *jsonrpc.Request {
+	var head struct {
+		ID     any    `json:"id"`
+		Method string `json:"method"`
+	}
+	if jsontree.Unmarshal(data, &head) != nil || head.Method == "" {
+		return nil
+	}
+	id, _ := jsonrpc.MakeID(head.ID)
+	return &jsonrpc.Request{ID: id, Method: head.Method}
 }
 
 // readAnswer takes a body that is not a stream, which must settle x.

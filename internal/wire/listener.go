@@ -53,7 +53,7 @@ func (l *listener) open(rt *roundTripper, req *http.Request) *http.Response {
 func (l *listener) run(rt *roundTripper, req *http.Request, w io.Writer) {
 	pauses := backoff.NewExponentialBackOff()
 	for {
-		resp, err := rt.stream(req, nil)
+		resp, err := rt.stream(req, nil) //nolint:bodyclose // Closed through events.
 		l.settle()
 		pause := pauses.NextBackOff()
 		if err == nil {

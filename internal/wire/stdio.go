@@ -109,7 +109,8 @@ func (c *pipeConn) Write(ctx context.Context, msg jsonrpc.Message) error {
 		<-c.turn
 		return err
 	}
-	x, left := c.session.tap.sending(ctx, msg, data)
+	req, _ := msg.(*jsonrpc.Request)
+	x, left := c.session.tap.sending(ctx, req, data)
 	if x != nil {
 		x.sent.Store(true)
 	}

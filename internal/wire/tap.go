@@ -64,16 +64,15 @@ func (t *tap) abortAll(cause error) {
 	}
 }
 
-// sending notes a message on its way out. It returns the exchange that the
+// sending notes a message on its way out; req is nil for a response. It returns the exchange that the
 // message opens, if any, and a function to call once the message has left.
-func (t *tap) sending(ctx context.Context, msg jsonrpc.Message, data []byte) (opened *exchange, left func()) {
+func (t *tap) sending(ctx context.Context, req *jsonrpc.Request, data []byte) (opened *exchange, left func()) {
 	if t.opts.Trace != nil {
 		t.opts.Trace(true, data)
 	}
 	x := exchangeIn(ctx)
-	req, ok := msg.(*jsonrpc.Request)
 	switch {
-	case x == nil || !ok:
+	case x == nil || req == nil:
 		return nil, func() {}
 	case !req.IsCall(): // The only notification in a request's context is its cancellation.
 		return nil, func() { x.told <- struct{}{} }

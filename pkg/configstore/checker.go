@@ -40,8 +40,8 @@ func (c *checker) warn(n *jsontree.Node, code, message, hint string) {
 }
 
 func (c *checker) add(severity Severity, n *jsontree.Node, offset int, code, message, hint string) {
-	f := Finding{Severity: severity, Code: code, Message: redact.Cut(redact.Text(message), 500), Hint: hint, Pointer: n.Pointer()}
-	if steps := jsontree.SplitPointer(f.Pointer); len(steps) > 1 && steps[0] == serversKey {
+	f := Finding{Severity: severity, Code: code, Message: redact.Cut(redact.Text(message), 500), Hint: hint, Pointer: redact.Text(n.Pointer())}
+	if steps := jsontree.SplitPointer(n.Pointer()); len(steps) > 1 && steps[0] == serversKey {
 		f.Server = redact.Cut(steps[1], maxNameLen)
 	}
 	c.found = append(c.found, placed{f, offset})

@@ -1,0 +1,34 @@
+package httppolicy
+
+import (
+	"errors"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"testing"
+
+	"github.com/maka-mcp/maka-mcp/internal/check"
+)
+
+func TestNeverFromHTTPSToHTTP(t *testing.T) {
+	plain := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the plain server was reached") }))
+	defer plain.Close()
+	secure := httptest.NewTLSServer(http.RedirectHandler(plain.URL, http.StatusTemporaryRedirect))
+	defer secure.Close()
+
+	origin, err := url.Parse(secure.URL)
+	check.Must(t, err)
+	client := NewClient(origin, nil, "test")
+	client.Transport.(*transport).TLSClientConfig = secure.Client().Transport.(*http.Transport).TLSClientConfig
+	for _, target := range []string{secure.URL, plain.URL} { // A redirect, and an SSE endpoint.
+		req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, target, nil)
+		check.Must(t, err)
+		resp, err := client.Do(req)
+		if err == nil {
+			resp.Body.Close()
+		}
+		if _, refused := errors.AsType[*RefusedError](err); !refused {
+			t.Errorf("%s: error = %v", target, err)
+		}
+	}
+}

@@ -1,0 +1,56 @@
+#!/usr/bin/env bash
+# Runs the built binary against servers that we did not write, at pinned versions.
+# shellcheck source=scripts/lib.sh
+source "$(dirname "$0")/lib.sh"
+debian_tool jq jq
+npm_tools interop
+build maka-mcp ./cmd/maka-mcp
+
+everything=$npm/node_modules/.bin/mcp-server-everything
+mkdir "$work/files"
+expect 0 .id add everything -- "$everything" stdio
+expect 0 .id add everything-auto --protocol auto -- "$everything" stdio
+serve_node "$everything" streamableHttp
+expect 0 .id add everything-http "$url/mcp"
+serve_node "$everything" sse
+expect 0 .id add everything-sse "$url/sse"
+expect 0 .id add files -- mcp-server-filesystem "$work/files"
+expect 0 .id add memory --env "MEMORY_FILE_PATH=$work/memory.jsonl" -- mcp-server-memory
+expect 0 .id add modern --protocol auto -- node "$npm/modern-server.mjs"
+serve_node "$npm/modern-server.mjs" http
+modern_url=$url/mcp
+expect 0 .id add modern-http "$modern_url" --protocol 2026-07-28
+
+expect 0 '.servers | length == 8' list
+expect 0 '[.servers[] | "\(.transport) \(.negotiated.era) \(.toolCount > 0)"] == [
+  "stdio legacy true", "stdio legacy true", "streamable-http legacy true", "sse legacy true",
+  "stdio legacy true", "stdio legacy true", "stdio modern true", "streamable-http modern true"]' test --strict
+expect 0 '(.tools | map(.server) | unique | length) == 8 and any(.tools[]; .qualifiedName == "mcp__files__read_text_file")' tools
+
+for server in everything everything-http everything-sse; do
+  expect 0 '.content[0].text == "Echo: 007"' call $server echo message=007
+  expect 0 '.content[0].text | contains("5.5")' call $server get-sum a=2 b=3.5
+  expect 0 '.structuredContent.temperature | numbers' call $server get-structured-content location=Chicago
+  expect 0 'any(.content[]; .type == "image")' call $server get-tiny-image
+  expect 2 '.error.code == "invalid_arguments" and (.error.sent | not)' call $server get-sum a=two b=3
+  expect 124 '.error.code == "timeout"' call $server trigger-long-running-operation duration=30 --timeout 2s
+done
+SECRET_CANARY=canary expect 0 '.content[0].text | contains("PATH") and (contains("canary") | not)' call everything get-env
+
+expect 0 '.isError | not' call files write_file "path=$work/files/a.txt" 'content= 1.10 '
+holds "the file holds the text as given" test "$(<"$work/files/a.txt")" = ' 1.10 '
+expect 0 '.content[0].text | contains("1.10")' call files read_multiple_files "paths=$work/files/a.txt"
+expect 1 .isError call files read_text_file "path=$work/memory.jsonl"
+
+expect 0 '.isError | not' call memory create_entities entities.0.name=42 entities.0.entityType=answer entities.0.observations=true
+expect 0 '.structuredContent.entities == [{name: "42", entityType: "answer", observations: ["true"]}]' call memory read_graph
+expect 2 '.error.hint | contains("delete_entities")' call memory delete_entitie
+
+for server in modern modern-http; do
+  expect 0 '.structuredContent == {region: " 世界 ", count: 3}' call $server locate 'region= 世界 ' count=3
+done
+expect 5 '.error.code == "protocol_mismatch" and (.error.hint | contains("--protocol auto"))' tools -- node "$npm/modern-server.mjs"
+expect 5 '.error.code == "protocol_mismatch" and (.error.hint | contains("--protocol auto"))' tools "$modern_url" --protocol legacy
+expect 5 '.error.code == "protocol_mismatch"' tools --protocol 2026-07-28 -- mcp-server-memory
+
+finish interop
