@@ -27,3 +27,16 @@ compare() {
 
 maka-mcp add small --quiet -- server
 compare "cold call, beside the floor" 300 "floor 1 server" "maka-mcp call small echo message=hello"
+
+# configs FOLDER FILES SERVERS writes files to validate. Each server has a reference and a finding.
+configs() {
+  mkdir "$1"
+  jq -n --argjson n "$3" '{version: 3, mcpServers: ([range($n) | {key: "s\(.)", value: {
+    command: "server", args: ["--port", "\(.)"], env: {A: "${env:PATH}", B: .}}}] | from_entries)}' >"$1.json"
+  for ((i = 0; i < $2; i++)); do cp "$1.json" "$1/$i.json"; done
+}
+configs many 1000 5
+configs hundred 1 100
+configs thousand 1 1000
+compare "validate 1,000 files of 5 servers, beside one" 10 "maka-mcp validate many/0.json" "maka-mcp validate $(echo many/*)"
+compare "validate 1,000 servers, beside 100" 30 "maka-mcp validate hundred.json" "maka-mcp validate thousand.json"

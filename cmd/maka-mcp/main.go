@@ -20,7 +20,7 @@ func run() int {
 	// Catching SIGPIPE turns a closed pipe into a write error, so children are still stopped.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGQUIT)
 	if !signal.Ignored(syscall.SIGHUP) { // As under nohup.
 		signal.Notify(signals, syscall.SIGHUP)
 	}

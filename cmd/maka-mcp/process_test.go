@@ -219,3 +219,15 @@ func TestFiftyAddsAtOnceOnASymlink(t *testing.T) {
 	check.Must(t, check.Err(os.Readlink(link)))
 	check.Equal(t, "comment", strings.HasPrefix(check.Read(t, target), "// mine\n"), true)
 }
+
+func TestTimeoutWhileAFileBlocks(t *testing.T) {
+	u := newUser(t)
+	fifo := filepath.Join(u.dir, "fifo")
+	check.Must(t, syscall.Mkfifo(fifo, 0o600))
+	for _, args := range [][]string{{"list", "--config", fifo}, {"tools", "--env", "A=${file:" + fifo + "}", "--", "testserver"}} {
+		cmd := u.command(append([]string{"--json", "--timeout", "100ms"}, args...)...)
+		out, _ := cmd.Output()
+		check.Equal(t, "status", cmd.ProcessState.ExitCode(), 124)
+		check.Equal(t, "code", errorIn(t, out).Code, manager.CodeTimeout)
+	}
+}

@@ -40,6 +40,7 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("HOME", filepath.Join(env.WorkDir, "user"))
 			env.Setenv("MAKA_MCP_HOME", filepath.Join(env.WorkDir, "home"))
+			env.Setenv("XDG_CONFIG_HOME", filepath.Join(env.WorkDir, "user", ".config"))
 			env.Setenv("CONFIG", filepath.Join(env.WorkDir, "home", "workspaces", "default", "mcp.json"))
 			return nil
 		},

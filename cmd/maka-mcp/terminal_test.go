@@ -81,13 +81,14 @@ func (t *terminal) finish(status int) string {
 func TestTableFitsTheTerminal(t *testing.T) {
 	u := newUser(t)
 	spec := u.spec(testserver.Spec{Tools: []json.RawMessage{json.RawMessage(`{"name":"数据","description":"` + strings.Repeat("很长 long ", 40) + `"}`)}})
-	check.Contains(t, "screen", u.terminal("tools", "--", "testserver", spec).finish(0), "\x1b[1m数据\x1b[0m")
+	coloured := u.terminal("tools", "--", "testserver", spec).finish(0)
+	check.Contains(t, "screen", coloured, "\x1b[1m数据\x1b[0m")
 
 	u.env = append(u.env, "NO_COLOR=1")
 	screen := u.terminal("tools", "--", "testserver", spec).finish(0)
 	check.Contains(t, "screen", screen, "TOOL       DESCRIPTION\n", "数据       很长 long", "…\n")
 	check.Lacks(t, "screen", screen, "\x1b")
-	for line := range strings.Lines(screen) {
+	for line := range strings.Lines(screen + coloured) {
 		check.Equal(t, "fits: "+line, twwidth.Width(strings.TrimSuffix(line, "\n")) <= terminalWidth, true)
 	}
 }

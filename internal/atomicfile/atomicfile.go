@@ -5,6 +5,7 @@ package atomicfile
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -63,7 +64,10 @@ func (f *File) Unlock() {
 }
 
 // Replace makes data the file's content, durably, readable by its owner only.
-func (f *File) Replace(data []byte) error {
+func (f *File) Replace(data []byte) error { return f.ReplaceWithMode(data, 0o600) }
+
+// ReplaceWithMode is Replace for a file that others may read.
+func (f *File) ReplaceWithMode(data []byte, mode fs.FileMode) error {
 	if info, err := os.Stat(f.Path); err == nil && !info.Mode().IsRegular() {
 		return errors.New("not a regular file")
 	}
@@ -73,6 +77,7 @@ func (f *File) Replace(data []byte) error {
 	if err := Create(temp, data); err != nil {
 		return err
 	}
+	_ = os.Chmod(temp, mode) // If it fails, the file is only more private than asked.
 	if err := os.Rename(temp, f.Path); err != nil {
 		return errors.Join(err, os.Remove(temp))
 	}
@@ -97,6 +102,15 @@ func Create(path string, data []byte) error {
 		_ = os.Remove(path)
 	}
 	return err
+}
+
+// Backup saves data as path.bak, or as path.bak.1 and so on if that exists, and returns where.
+func Backup(path string, data []byte) (string, error) {
+	for n, name := 1, path+".bak"; ; n, name = n+1, fmt.Sprintf("%s.bak.%d", path, n) {
+		if err := Create(name, data); !errors.Is(err, fs.ErrExist) {
+			return name, err
+		}
+	}
 }
 
 func sibling(path, suffix string) string {

@@ -27,17 +27,20 @@ func Environment(parent, inherit []string, extra map[string]string) []string {
 	return env
 }
 
-// WithheldNetworkVariables names the proxy and CA variables that parent has and env lacks.
+// WithheldNetworkVariables names the proxy and CA variables that parent has and env lacks, the likeliest cause first.
 func WithheldNetworkVariables(parent, env []string) []string {
-	network := []string{"*_PROXY", "SSL_CERT_*", "*_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"}
+	network := []string{"HTTPS_PROXY", "*_PROXY", "NODE_EXTRA_CA_CERTS", "SSL_CERT_*", "*_CA_BUNDLE"}
+	rank := func(name string) int {
+		return slices.IndexFunc(network, func(pattern string) bool { return matchesAny([]string{pattern}, strings.ToUpper(name)) })
+	}
 	var names []string
 	for _, pair := range parent {
 		name, value, _ := strings.Cut(pair, "=")
-		if value != "" && matchesAny(network, strings.ToUpper(name)) && lookup(env, name) == "" {
+		if value != "" && rank(name) >= 0 && lookup(env, name) == "" {
 			names = append(names, name)
 		}
 	}
-	slices.Sort(names)
+	slices.SortFunc(names, func(a, b string) int { return rank(a) - rank(b) })
 	return names
 }
 

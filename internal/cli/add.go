@@ -2,10 +2,12 @@ package cli
 
 import (
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/internal/lint"
 	"github.com/maka-mcp/maka-mcp/internal/shellword"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
 )
@@ -13,8 +15,27 @@ import (
 type addOptions struct {
 	connection                    connectionFlags
 	disabled, persistent, replace bool
-	id, url                       string
-	command                       []string
+	entryWords
+}
+
+// entryWords is what add and edit take besides flags: ID [URL | -- COMMAND].
+type entryWords struct {
+	id, url string
+	command []string
+}
+
+func readEntryWords(cmd *cobra.Command, args []string) entryWords {
+	args, command := splitAtDash(cmd, args)
+	return entryWords{id: args[0], url: strings.Join(args[1:], ""), command: command}
+}
+
+// warnOfRisks prints the findings of validate that are worth knowing as an entry is written.
+func (a *app) warnOfRisks(server configstore.Server) {
+	for _, f := range lint.Portable(server) {
+		if f.Code == "plain_http" || f.Code == "command_line" || f.Code == "secret_in_args" {
+			a.warn(findingWarning("", f))
+		}
+	}
 }
 
 func newAddCommand(a *app) *cobra.Command {
@@ -32,10 +53,7 @@ connecting: ${env:NAME} and ${file:PATH}. Put them in single quotes.`,
 		Args:              words(1, 2),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			args, o.command = splitAtDash(cmd, args)
-			if o.id = args[0]; len(args) > 1 {
-				o.url = args[1]
-			}
+			o.entryWords = readEntryWords(cmd, args)
 			return runAdd(cmd.Context(), a, &o)
 		},
 	}
@@ -70,13 +88,13 @@ func runAdd(ctx context.Context, a *app, o *addOptions) error {
 	if err != nil {
 		return err
 	}
-	if a.json {
+	if a.warnOfRisks(server); a.json {
 		return a.io.Out.JSON(shownEntry{server.ID, server.Masked()})
 	}
 	next := "test"
 	if server.Disabled {
 		next = "enable"
 	}
-	a.io.Notef("added %q; next: maka-mcp %s %s", server.ID, next, shellword.Quote(server.ID))
+	a.io.Notef("added %q; next: %s %s %s", server.ID, a.self(), next, shellword.Quote(server.ID))
 	return nil
 }

@@ -52,8 +52,8 @@ func newCallCommand(a *app) *cobra.Command {
 	}
 	o.connection.register(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&o.args, "args", "", "the arguments as a `JSON` object, which each ARG overrides")
-	flags.StringVar(&o.argsFile, "args-file", "", "the same from a `file`, or from standard input for -")
+	flags.Var(once{&o.args}, "args", "the arguments as a `JSON` object, which each ARG overrides")
+	flags.Var(once{&o.argsFile}, "args-file", "the same from a `file`, or from standard input for -")
 	flags.BoolVar(&o.noValidate, "no-validate", false, "check neither the arguments nor the result against the tool's schemas")
 	flags.StringVar(&o.saveDir, "save-dir", "", "write the result's images, audio and resources into this `folder`")
 	cmd.MarkFlagsMutuallyExclusive("args", "args-file")
@@ -149,6 +149,9 @@ func (a *app) showResult(result *manager.Result, callErr error, saver *saver) er
 		return err
 	}
 	if failed {
+		if before, _, cut := strings.Cut(e.Message, "an error: "); cut && a.io.Out.IsTerminal() && a.io.Err.IsTerminal() {
+			e.Message = before + "an error" // Its text is just above.
+		}
 		return shownError{e}
 	} else if saveErr != nil {
 		lost := failure.From(saveErr)

@@ -12,13 +12,15 @@ import (
 
 	"github.com/maka-mcp/maka-mcp/internal/home"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore/dialect"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
 )
 
 // A loadedConfig is a config with the place that it came from.
 type loadedConfig struct {
 	*configstore.Config
-	path string
+	path    string
+	dialect dialect.Name
 }
 
 func (c loadedConfig) dir() string { return filepath.Dir(c.path) }
@@ -52,17 +54,20 @@ func (a *app) configPath() (string, error) {
 	return dir.Config(workspace), err
 }
 
-// readConfig reads the config in silence. Only the default file may be missing.
+// readConfig reads the config, in any dialect, in silence. Only the default file may be missing.
 func (a *app) readConfig() (loadedConfig, error) {
 	path, err := a.configPath()
 	if err != nil {
 		return loadedConfig{}, err
 	}
-	config, err := (&configstore.Store{Path: path}).Get()
+	file, err := dialect.ReadFile(path, dialect.Options{})
 	if errors.Is(err, fs.ErrNotExist) && a.namedConfig() == "" {
-		config, err = configstore.Parse(nil)
+		file, err = dialect.Read(path, nil, dialect.Options{Dialect: dialect.Maka})
 	}
-	return loadedConfig{config, path}, err
+	if err != nil {
+		return loadedConfig{}, err
+	}
+	return loadedConfig{file.Config, path, file.Dialect}, nil
 }
 
 // loadConfig is readConfig that also warns of likely slips, in the given entries or else in all.
@@ -80,7 +85,9 @@ func (a *app) loadConfig(ids ...string) (loadedConfig, error) {
 }
 
 // isSlip reports whether a warning means that the file probably does not do what its author thinks.
-func isSlip(f configstore.Finding) bool { return f.Code != "unknown_field" }
+func isSlip(f configstore.Finding) bool {
+	return f.Code != "unknown_field" && f.Code != "foreign_field"
+}
 
 func findingWarning(path string, f configstore.Finding) manager.Warning {
 	w := manager.Warning{Code: f.Code, Server: f.Server}
@@ -101,38 +108,54 @@ func (a *app) changeConfig(ctx context.Context, change func(*configstore.Config)
 			return err
 		}
 	}
-	return (&configstore.Store{Path: path}).Transform(ctx, change)
+	return dialect.NewStore(path).Transform(ctx, change)
+}
+
+// previewChange is changeConfig without the write.
+func (a *app) previewChange(change func(*configstore.Config) error) error {
+	path, err := a.configPath()
+	if err != nil {
+		return err
+	}
+	config, err := dialect.NewStore(path).Get()
+	if errors.Is(err, fs.ErrNotExist) {
+		config, err = &configstore.Config{}, dialect.RefuseForeign(path, nil)
+	}
+	if err != nil {
+		return err
+	}
+	return change(config)
 }
 
 // changeServers is changeConfig for entries that must all exist. A slip creates nothing.
 func (a *app) changeServers(ctx context.Context, ids []string, change func(*configstore.Config, *configstore.Server) error) error {
-	each := func(config *configstore.Config, do func(*configstore.Config, *configstore.Server) error) error {
+	config, err := a.readConfig()
+	if err == nil && config.dialect == dialect.Maka { // Another client's file is refused below.
+		_, err = pick(config.Config, ids)
+	}
+	if err != nil {
+		return err
+	}
+	return a.changeConfig(ctx, func(config *configstore.Config) error {
 		for _, id := range unique(ids) {
 			server, err := find(config, id)
 			if err == nil {
-				err = do(config, server)
+				err = change(config, server)
 			}
 			if err != nil {
 				return err
 			}
 		}
 		return nil
-	}
-	config, err := a.readConfig()
-	if err == nil {
-		err = each(config.Config, func(*configstore.Config, *configstore.Server) error { return nil })
-	}
-	if err != nil {
-		return err
-	}
-	return a.changeConfig(ctx, func(config *configstore.Config) error { return each(config, change) })
+	})
 }
 
 func unique(words []string) []string {
 	var kept []string
+	seen := make(map[string]bool, len(words))
 	for _, word := range words {
-		if !slices.Contains(kept, word) {
-			kept = append(kept, word)
+		if !seen[word] {
+			kept, seen[word] = append(kept, word), true
 		}
 	}
 	return kept

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"maps"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/maka-mcp/maka-mcp/internal/entrytext"
 	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
 )
@@ -78,7 +78,7 @@ func retarget(s *configstore.Server, address string, command []string) error {
 		if !isURL(address) && !strings.HasPrefix(address, "${") {
 			return failure.Usage("a URL starts with http:// or https://, and a command goes after --", "%q is not a URL", address)
 		}
-		if u, err := url.Parse(address); err == nil && u.User != nil {
+		if entrytext.HasUser(address) {
 			return failure.Usage("send it as a header instead: --header 'Authorization: Basic ${env:NAME}'", "the URL holds a user name or password")
 		}
 		if s.URL = address; s.Command != "" {
@@ -92,7 +92,7 @@ func retarget(s *configstore.Server, address string, command []string) error {
 			// Starting a process twice is a permission that a remote entry never gave.
 			s.URL, s.Headers, s.OAuth, s.Transport, s.Protocol = "", nil, nil, "", ""
 		}
-		if s.Cwd == "" && isRelative(s.Command) && filepath.Base(s.Command) != s.Command {
+		if s.Cwd == "" && entrytext.IsRelative(s.Command) && filepath.Base(s.Command) != s.Command {
 			here, err := os.Getwd()
 			s.Cwd = configstore.Escape(here)
 			return err
@@ -115,7 +115,7 @@ func (f *connectionFlags) applyStdio(s *configstore.Server) error {
 	s.InheritEnv = unique(append(s.InheritEnv, f.inheritEnv...))
 	if f.given("cwd") != "" {
 		// In a file a relative cwd starts from the config's folder, but here the user means their own.
-		if s.Cwd = f.cwd; isRelative(f.cwd) {
+		if s.Cwd = f.cwd; entrytext.IsRelative(f.cwd) {
 			here, err := os.Getwd()
 			s.Cwd = filepath.Join(configstore.Escape(here), f.cwd)
 			return err
@@ -158,10 +158,6 @@ func deleteHeader(headers map[string]string, name string) (found bool) {
 func isURL(word string) bool {
 	scheme, _, found := strings.Cut(strings.ToLower(word), "://")
 	return found && (scheme == "http" || scheme == "https")
-}
-
-func isRelative(path string) bool {
-	return path != "" && !filepath.IsAbs(path) && !strings.HasPrefix(path, "~/") && !strings.HasPrefix(path, "${")
 }
 
 // splitAtDash separates a command's own words from a server's command after --.

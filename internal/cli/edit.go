@@ -19,8 +19,7 @@ type editOptions struct {
 	connection             connectionFlags
 	unsetEnv, unsetHeaders []string
 	disabled, persistent   bool
-	id, url                string
-	command                []string
+	entryWords
 }
 
 func newEditCommand(a *app) *cobra.Command {
@@ -35,10 +34,7 @@ func newEditCommand(a *app) *cobra.Command {
 		Args:              words(1, 2),
 		ValidArgsFunction: a.completeServers(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			args, o.command = splitAtDash(cmd, args)
-			if o.id = args[0]; len(args) > 1 {
-				o.url = args[1]
-			}
+			o.entryWords = readEntryWords(cmd, args)
 			return runEdit(cmd.Context(), a, &o)
 		},
 	}
@@ -66,6 +62,7 @@ func runEdit(ctx context.Context, a *app, o *editOptions) error {
 		if err != nil {
 			return err
 		}
+		a.warnOfRisks(*server)
 		after, err := jsontree.From(server)
 		report.shownEntry, report.Changed = shownEntry{server.ID, server.Masked()}, changedFields(before, after)
 		return err

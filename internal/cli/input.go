@@ -4,8 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 
+	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/internal/textfile"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore/dialect"
+	"github.com/maka-mcp/maka-mcp/pkg/manager"
 )
 
 // maxInput is the most that is read from a file or standard input: one message's worth.
@@ -59,4 +63,15 @@ func inputName(path string) string {
 		return "standard input"
 	}
 	return path
+}
+
+// readConfigInput is readInput for a config in any dialect.
+func (a *app) readConfigInput(ctx context.Context, path string) ([]byte, error) {
+	data, err := a.readInput(ctx, path, dialect.MaxSize)
+	if _, tooLarge := errors.AsType[*textfile.TooLargeError](err); tooLarge {
+		return nil, failure.New(manager.CodeConfigInvalid, "", "%s is %v", inputName(path), err)
+	} else if err != nil {
+		return nil, &fs.PathError{Op: "read", Path: inputName(path), Err: textfile.Cause(err)}
+	}
+	return data, nil
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/maka-mcp/maka-mcp/internal/ui"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore/dialect"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
 )
 
@@ -52,9 +53,10 @@ func runList(a *app) error {
 	if a.json {
 		return a.io.Out.JSON(struct {
 			Path    string         `json:"path"`
+			Dialect dialect.Name   `json:"dialect"`
 			Version int            `json:"version"`
 			Servers []listedServer `json:"servers"`
-		}{config.path, config.Version, servers})
+		}{config.path, config.dialect, config.Version, servers})
 	}
 	err = a.io.Out.Table([]string{"ID", "STATE", "TRANSPORT", "PROTOCOL", "TARGET"}, rows)
 	for _, s := range servers {

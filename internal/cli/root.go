@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -43,7 +42,17 @@ func newRootCommand(a *app) *cobra.Command {
 	addGroup(root, "Use servers:", newCallCommand(a), newToolsCommand(a), newTestCommand(a))
 	addGroup(root, "Manage the config:", newAddCommand(a), newEditCommand(a), newGetCommand(a), newListCommand(a),
 		newRemoveCommand(a), newSwitchCommand(a, true), newSwitchCommand(a, false))
+	addGroup(root, "Work with config files:", newValidateCommand(a), newMigrateCommand(a), newImportCommand(a), newExportCommand(a), newSchemaCommand(a))
 	root.AddCommand(newVersionCommand(a), newCompletionCommand(a), newDemoCommand())
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Example = "  maka-mcp help call"
+	help.Args = func(_ *cobra.Command, args []string) error {
+		if topic, rest, _ := root.Find(args); topic.HasSubCommands() {
+			return noSubcommand(topic, rest)
+		}
+		return nil
+	}
 	return root
 }
 
@@ -112,26 +121,4 @@ func usageError(cmd *cobra.Command, err error) error {
 		}
 	}
 	return failure.Usage(hint, "%v", err)
-}
-
-// A choice is a flag that takes one of a few words.
-type choice struct {
-	value   *string
-	allowed []string
-}
-
-func choiceFlag(cmd *cobra.Command, value *string, name, usage string, allowed ...string) {
-	cmd.Flags().Var(choice{value, allowed}, name, usage+": "+strings.Join(allowed, ", "))
-	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp))
-}
-
-func (c choice) String() string { return *c.value }
-func (choice) Type() string     { return "string" }
-
-func (c choice) Set(value string) error {
-	if !slices.Contains(c.allowed, value) {
-		return errors.New(suggest.Hint(value, c.allowed, "use one of: "+strings.Join(c.allowed, ", ")))
-	}
-	*c.value = value
-	return nil
 }

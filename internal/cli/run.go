@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -19,9 +20,8 @@ import (
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
 )
 
-// stuckAfter is how long an interrupted command may stay blocked, on a full
-// pipe for instance, before we leave without it.
-const stuckAfter = 3 * time.Second
+// stuckAfter is how long an interrupted command is given at each step of its ending.
+const stuckAfter = 300 * time.Millisecond
 
 // A SignalError is the cause with which main cancels the context.
 type SignalError struct{ Signal os.Signal }
@@ -40,19 +40,31 @@ func (e shownError) Unwrap() error { return e.error }
 func Run(ctx context.Context, args []string, streams *ui.Streams) int {
 	a := newApp(streams)
 	defer a.close()
-	done := make(chan int, 1)
-	go func() { done <- a.finish(ctx, a.execute(ctx, args)) }()
+	done := make(chan int, 2)
+	var once sync.Once
+	var status int
+	report := func(err error) int {
+		once.Do(func() { status = a.finish(ctx, err) })
+		return status
+	}
+	go func() { done <- report(a.execute(ctx, args)) }()
+	var cause error
 	select {
 	case status := <-done:
 		return status
-	case cause := <-a.interrupted:
+	case cause = <-a.interrupted:
+	}
+	// The command has a moment to end by itself, and another once its servers are
+	// gone. After that it is blocked on a file or a pipe, and we report in its place.
+	for _, next := range []func(){a.close, func() { go func() { done <- report(cause) }() }, func() {}} {
 		select {
 		case status := <-done:
 			return status
 		case <-time.After(stuckAfter):
-			return exitStatus(ctx, failure.From(cause))
+			next()
 		}
 	}
+	return exitStatus(ctx, failure.From(cause))
 }
 
 func (a *app) execute(ctx context.Context, args []string) (err error) {
@@ -96,7 +108,7 @@ func (a *app) finish(ctx context.Context, err error) int {
 	}
 	e := failure.From(err)
 	e.Hint = a.respell(e.Hint)
-	if _, shown := errors.AsType[shownError](err); a.json && !shown {
+	if _, shown := errors.AsType[shownError](err); a.json && !shown && !a.io.Out.Used() {
 		_ = a.io.Out.JSON(struct {
 			Error *manager.Error `json:"error"`
 		}{e})

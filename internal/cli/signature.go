@@ -12,7 +12,7 @@ import (
 )
 
 // printSignature shows a person how to call a tool.
-func (a *app) printSignature(server configstore.Server, tool *manager.Tool) {
+func (a *app) printSignature(server configstore.Server, flags *connectionFlags, tool *manager.Tool) {
 	out := a.io.Out
 	about, arguments := aboutOf(tool.Definition), schema.ShapeOf(tool.InputSchema).Fields()
 	out.Printf("%s\n%s", strings.TrimSpace(out.Paint(ui.Bold, ui.Line(tool.Name))+"  "+ui.Line(about.title)), out.Wrap("  ", about.description))
@@ -26,13 +26,17 @@ func (a *app) printSignature(server configstore.Server, tool *manager.Tool) {
 		a.printFields(results, "  ")
 	}
 
-	example := shellword.Join(append([]string{tool.Name}, exampleWords(arguments)...)...)
+	words := append([]string{tool.Name}, exampleWords(arguments)...)
+	if server.ID == a.adHocCommand || isUnconfigured(server.ID) {
+		words = append(words, flagsFor(server, flags)...)
+	}
+	example := shellword.Join(words...)
 	if server.ID == a.adHocCommand {
 		example += " -- " + server.Target()
 	} else {
 		example = shellword.Quote(server.ID) + " " + example
 	}
-	out.Printf("\n%s\n  maka-mcp call %s\n", out.Paint(ui.Bold, "Call"), ui.Line(example))
+	out.Printf("\n%s\n  %s call %s\n", out.Paint(ui.Bold, "Call"), ui.Line(a.self()), ui.Line(example))
 }
 
 func (a *app) printFields(fields []schema.Field, indent string) {
@@ -53,15 +57,20 @@ func (a *app) printFields(fields []schema.Field, indent string) {
 // exampleWords returns a word for each required argument.
 func exampleWords(fields []schema.Field) []string {
 	var words []string
+	awkward := jsontree.NewObject() // Names that a word could not hold.
 	for _, f := range fields {
-		if !f.Required {
-			continue
-		}
-		if value := f.Example(); value.Kind() == jsontree.Array || value.Kind() == jsontree.Object {
+		switch value := f.Example(); {
+		case !f.Required:
+		case f.Name == "" || f.Name[0] == '-' || strings.ContainsAny(f.Name, "=:@"):
+			awkward.Append(f.Name, value)
+		case value.Kind() == jsontree.Array || value.Kind() == jsontree.Object:
 			words = append(words, f.Name+":="+string(value.JSON()))
-		} else {
+		default:
 			words = append(words, f.Name+"="+value.Text())
 		}
+	}
+	if len(awkward.Members()) > 0 {
+		words = append(words, "--args", string(awkward.JSON()))
 	}
 	return words
 }

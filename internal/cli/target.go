@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -108,13 +109,44 @@ func (a *app) selectOne(cmd *cobra.Command, args []string, flags *connectionFlag
 	return sel, rest, err
 }
 
-// respell rewrites a hint's command for a server that has no name to call it by.
+// respell makes the commands in a hint act on the config and the server that this one did.
 func (a *app) respell(hint string) string {
-	before, after, found := strings.Cut(hint, "`maka-mcp tools "+shellword.Quote(a.adHocCommand))
-	if a.adHocCommand == "" || !found {
-		return hint
+	if before, after, found := strings.Cut(hint, "`maka-mcp tools "+shellword.Quote(a.adHocCommand)); found && a.adHocCommand != "" {
+		hint = before + "`maka-mcp tools" + strings.Replace(after, "`", " -- COMMAND`", 1)
 	}
-	return before + "`maka-mcp tools" + strings.Replace(after, "`", " -- COMMAND`", 1)
+	return strings.NewReplacer("`maka-mcp ", "`"+a.self()+" ", ": maka-mcp ", ": "+a.self()+" ").Replace(hint)
+}
+
+// self is how to start a command that uses the same config as this one.
+func (a *app) self() string {
+	words := []string{"maka-mcp"}
+	if a.config != "" {
+		words = append(words, "--config", a.config)
+	} else if a.workspace != "" {
+		words = append(words, "--workspace", a.workspace)
+	}
+	return shellword.Join(words...)
+}
+
+// flagsFor spells the flags that would give an unconfigured server again, with its credentials masked.
+func flagsFor(server configstore.Server, given *connectionFlags) []string {
+	server = server.Masked()
+	var words []string
+	for _, name := range slices.Sorted(maps.Keys(server.Env)) {
+		words = append(words, "--env", name+"="+server.Env[name])
+	}
+	for _, name := range server.InheritEnv {
+		words = append(words, "--inherit-env", name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(server.Headers)) {
+		words = append(words, "--header", name+": "+server.Headers[name])
+	}
+	for _, flag := range [][2]string{{"--cwd", given.cwd}, {"--transport", given.transport}, {"--protocol", given.protocol}} {
+		if flag[1] != "" {
+			words = append(words, flag[:]...)
+		}
+	}
+	return words
 }
 
 // warnAbout prints what is amiss with a server's connection.

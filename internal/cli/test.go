@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -66,7 +67,7 @@ With no SERVER it tests the whole config, and passes over those that are disable
 		ValidArgsFunction: a.completeServers(-1, demoID),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			names, command := splitAtDash(cmd, args)
-			if err := checkReportFlags(a, o.format, o.concurrency); err != nil {
+			if err := cmp.Or(a.settleFormat(o.format), checkConcurrency(o.concurrency)); err != nil {
 				return err
 			}
 			sel, err := a.selectServers(names, command, &o.connection)
@@ -83,17 +84,6 @@ With no SERVER it tests the whole config, and passes over those that are disable
 	cmd.Flags().IntVar(&o.concurrency, "concurrency", defaultConcurrency, "how many servers to test at once")
 	choiceFlag(cmd, &o.format, "format", "the report's form", "text", "json", "junit")
 	return cmd
-}
-
-// checkReportFlags settles --format against --json.
-func checkReportFlags(a *app, format string, concurrency int) error {
-	if a.json && format != "" && format != "json" {
-		return failure.Usage("choose one of them", "--json and --format %s both say what to print", format)
-	}
-	if a.json = a.json || format == "json"; concurrency < 1 {
-		return failure.Usage("", "--concurrency must be 1 or more")
-	}
-	return nil
 }
 
 func runTest(ctx context.Context, a *app, o *testOptions, sel selection) (err error) {

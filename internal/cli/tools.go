@@ -169,7 +169,7 @@ func aboutOf(definition json.RawMessage) about {
 func (a *app) printTools(o *toolsOptions, sel selection, report toolsReport) (err error) {
 	switch {
 	case o.tool != "" && len(report.Tools) == 1:
-		a.printSignature(sel.servers[0], report.Tools[0].tool)
+		a.printSignature(sel.servers[0], &o.connection, report.Tools[0].tool)
 	case len(report.Tools) == 0 && o.search != "":
 		a.io.Notef("no tool matches %q", o.search)
 	case len(report.Tools) == 0 && len(sel.servers) > len(report.Errors):

@@ -40,6 +40,9 @@ func From(err error) *manager.Error {
 	if invalid, ok := errors.AsType[*configstore.InvalidError](err); ok {
 		return fromInvalid(invalid)
 	}
+	if conflict, ok := errors.AsType[*configstore.ConflictError](err); ok {
+		return New(CodeAlreadyExists, "choose --on-conflict skip, replace or rename", "%v", conflict)
+	}
 	switch {
 	case errors.Is(err, context.Canceled):
 		return New(manager.CodeCancelled, "run it again when you are ready", "cancelled")

@@ -100,6 +100,12 @@ func isProtocolHeader(name string) bool {
 	return strings.HasPrefix(name, "mcp-param-")
 }
 
+// IsLoopback reports whether a host name or address stays on this machine.
+func IsLoopback(host string) bool {
+	host = strings.ToLower(host)
+	return host == "localhost" || strings.HasSuffix(host, ".localhost") || net.ParseIP(host).IsLoopback()
+}
+
 // SameOrigin reports whether two URLs share scheme, host and port.
 func SameOrigin(a, b *url.URL) bool {
 	return a.Scheme == b.Scheme && strings.EqualFold(a.Hostname(), b.Hostname()) && port(a) == port(b)

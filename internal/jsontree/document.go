@@ -45,11 +45,40 @@ func (d *Document) Bytes() []byte { return d.root.Pack() }
 
 // Set puts value at path, creating the objects that lead there.
 func (d *Document) Set(path []string, value *Node) {
+	d.parentOf(path).set(path[len(path)-1], value)
+}
+
+func (d *Document) parentOf(path []string) object {
 	o := d.top()
 	for _, key := range path[:len(path)-1] {
 		o = o.child(key)
 	}
-	o.set(path[len(path)-1], value)
+	return o
+}
+
+// Append adds item to the end of the array at path, which is made if need be.
+func (d *Document) Append(path []string, item *Node) {
+	o, key := d.parentOf(path), path[len(path)-1]
+	var array *hujson.Array
+	if i := o.find(key); i >= 0 {
+		array, _ = o.Members[i].Value.Value.(*hujson.Array)
+	}
+	if array == nil {
+		o.set(key, NewArray(item))
+		return
+	}
+	// An array is laid out as an object is, so borrow that code.
+	twin := object{&hujson.Object{AfterExtra: array.AfterExtra}, o.inner()}
+	for _, e := range array.Elements {
+		twin.Members = append(twin.Members, hujson.ObjectMember{
+			Name:  hujson.Value{BeforeExtra: e.BeforeExtra, Value: hujson.String("item")},
+			Value: hujson.Value{BeforeExtra: hujson.Extra(" "), AfterExtra: e.AfterExtra},
+		})
+	}
+	i := twin.set("", item)
+	added := twin.Members[i]
+	added.Value.BeforeExtra = added.Name.BeforeExtra
+	array.Elements, array.AfterExtra = append(array.Elements, added.Value), twin.AfterExtra
 }
 
 // SetFirst is Set for a top-level key that, if new, goes before all others.

@@ -13,6 +13,8 @@ type layout struct {
 	indent  string // of the line on which the value starts
 	unit    string // added for each level
 	space   string // after a colon or comma on one line
+	// numbered starts a line before each value, and nowhere else.
+	numbered bool
 }
 
 func (l layout) deeper() layout {
@@ -28,8 +30,9 @@ func (n *Node) Indented() []byte {
 	return append(n.appendTo(nil, layout{newline: "\n", unit: "  ", space: " "}), '\n')
 }
 
-// Source returns a parsed string as it was written, quotes and escapes included.
-func (n *Node) Source() []byte { return n.source }
+// Numbered returns the value with each node on a line of its own, in the order
+// of [Node.All], so that a line number in a reader's complaint names the node.
+func (n *Node) Numbered() []byte { return n.appendTo(nil, layout{numbered: true}) }
 
 func (n *Node) appendTo(b []byte, l layout) []byte {
 	switch {
@@ -54,9 +57,12 @@ func (n *Node) appendChildren(b []byte, l layout) []byte {
 		if i > 0 {
 			b = append(b, ',')
 		}
-		if l.newline != "" {
+		switch {
+		case l.numbered:
+			b = append(b, '\n')
+		case l.newline != "":
 			b = append(b, l.newline+inner.indent...)
-		} else if i > 0 {
+		case i > 0:
 			b = append(b, l.space...)
 		}
 		if n.kind == Object {

@@ -143,6 +143,19 @@ func (n *Node) Become(other *Node) {
 	}
 }
 
+// Clone returns a deep copy that has no parent.
+func (n *Node) Clone() *Node {
+	clone := *n
+	clone.parent, clone.children = nil, nil
+	for _, child := range n.children {
+		clone.Append(child.Key, child.Clone())
+	}
+	return &clone
+}
+
+// Parent returns the array or object that holds n, or nil.
+func (n *Node) Parent() *Node { return n.parent }
+
 // Delete removes key from an object.
 func (n *Node) Delete(key string) {
 	if i := n.index(key); i >= 0 {

@@ -2,7 +2,6 @@ package jsontree
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 
 	"github.com/tailscale/hujson"
@@ -75,9 +74,9 @@ func CheckLimits(text []byte) error {
 		}
 		switch {
 		case depth > MaxDepth:
-			return &SyntaxError{Offset: i, Limit: true, Message: fmt.Sprintf("nested deeper than the limit of %d levels", MaxDepth)}
+			return TooDeep(i)
 		case values > MaxValues:
-			return &SyntaxError{Offset: i, Limit: true, Message: fmt.Sprintf("more values than the limit of %d", MaxValues)}
+			return TooManyValues(i)
 		}
 	}
 	return nil

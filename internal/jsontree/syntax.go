@@ -26,6 +26,16 @@ func LoneBackslash(offset int) *SyntaxError {
 	return &SyntaxError{Offset: offset, Message: "a lone backslash in a string", Hint: `double each backslash, as in "C:\\Users", or write / instead`}
 }
 
+// TooDeep describes text that is past [MaxDepth].
+func TooDeep(offset int) *SyntaxError {
+	return &SyntaxError{Offset: offset, Limit: true, Message: fmt.Sprintf("nested deeper than the limit of %d levels", MaxDepth)}
+}
+
+// TooManyValues describes text that is past [MaxValues].
+func TooManyValues(offset int) *SyntaxError {
+	return &SyntaxError{Offset: offset, Limit: true, Message: fmt.Sprintf("more values than the limit of %d", MaxValues)}
+}
+
 // explain turns a hujson error into one that names the likely slip.
 func explain(text []byte, err error) *SyntaxError {
 	at := errorOffset(text, err)

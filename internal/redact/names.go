@@ -14,7 +14,7 @@ func SensitiveName(name string) bool {
 		return false
 	}
 	switch words[len(words)-1] {
-	case "file", "path", "dir", "directory", "type", "name", "mode", "method", "enabled", "limit", "count", "length":
+	case "file", "path", "dir", "directory", "type", "name", "mode", "method", "enabled", "limit", "count", "length", "error", "exception":
 		return false // These describe a credential without being one.
 	case "key":
 		return len(words) == 1 || !slices.Contains([]string{"public", "primary", "sort", "project", "cache"}, words[len(words)-2])

@@ -122,8 +122,7 @@ func (f Field) Example() *jsontree.Node { return example(f.Shape, f.Fields, true
 func example(s Shape, fields []Field, outer bool) *jsontree.Node {
 	for _, given := range append(s.keyword("default"), s.Choices()...) {
 		if given.Kind() != jsontree.Null {
-			copied, _ := jsontree.Parse(given.JSON())
-			return copied
+			return given.Clone()
 		}
 	}
 	switch allowed := s.types(nil); {
@@ -135,7 +134,7 @@ func example(s Shape, fields []Field, outer bool) *jsontree.Node {
 		return jsontree.NewNumber("1")
 	case allowed&boolType != 0:
 		return jsontree.NewBool(true)
-	case allowed&arrayType != 0 && outer:
+	case allowed&arrayType != 0 && outer && (fields != nil || s.Item(0).Names() == nil):
 		return jsontree.NewArray(example(s.Item(0), fields, false))
 	case allowed&arrayType != 0:
 		return jsontree.NewArray()

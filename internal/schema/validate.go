@@ -19,6 +19,7 @@ import (
 // A Validator checks values against one schema. It is safe for concurrent use.
 type Validator struct {
 	compiled *jsonschema.Schema
+	root     *jsontree.Node
 	// Skipped says what part of the schema is not checked, or is "".
 	Skipped string
 }
@@ -33,7 +34,7 @@ func Compile(schema []byte) (v *Validator, err error) {
 	if hasHugeExponent(schema) {
 		return nil, errHugeExponent
 	}
-	v = &Validator{}
+	v = &Validator{root: root}
 	compiler := jsonschema.NewCompiler()
 	compiler.LoadURL = func(url string) (io.ReadCloser, error) {
 		return nil, fmt.Errorf("it refers to another document, %s", url)
@@ -107,9 +108,28 @@ func (v *Validator) Validate(value []byte) (found []Fault, err error) {
 	}
 	err = v.compiled.Validate(decoded)
 	if invalid, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
+		v.respell(invalid)
 		return faults(invalid), nil
 	}
 	return nil, err
+}
+
+// respell quotes bounds and choices as the schema wrote them. The library rounds the one and quotes the other.
+func (v *Validator) respell(e *jsonschema.ValidationError) {
+	for _, cause := range e.Causes {
+		v.respell(cause)
+	}
+	_, pointer, _ := strings.Cut(e.AbsoluteKeywordLocation, "#")
+	keyword := v.root.Find(unescapeFragment(pointer))
+	switch words := strings.Fields(e.Message); {
+	case keyword.Kind() == jsontree.Number && len(words) > 3 && strings.HasPrefix(e.Message, "must be "):
+		words[3] = keyword.Text()
+		e.Message = strings.Join(words, " ")
+	case keyword != nil && keyword.Key == "const":
+		e.Message = "must be " + string(keyword.JSON())
+	case keyword != nil && keyword.Key == "enum":
+		e.Message = "must be one of " + string(keyword.JSON())
+	}
 }
 
 // faults flattens the library's tree of causes into one line a fault.

@@ -35,7 +35,7 @@ func Parse(words []string, readFile func(path string) (string, error)) ([]Argume
 		key, text, ok := strings.Cut(word, "=")
 		if !ok {
 			// The word is not quoted: it may be the second half of a password.
-			return nil, fmt.Errorf("argument %d is not of the form key=text, key:=JSON or key@=PATH", i+1)
+			return nil, fmt.Errorf("argument %d is not of the form NAME=text, NAME:=JSON or NAME@=PATH", i+1)
 		}
 		var err error
 		arg := Argument{Key: key, Text: text}
@@ -111,7 +111,7 @@ func place(container *jsontree.Node, key string, shape schema.Shape, args []Argu
 		items := container.Items()
 		i, err := strconv.Atoi(step)
 		if err != nil || i < 0 || i > len(items) {
-			return fmt.Errorf("%q is not an index from 0 to %d of the array", step, len(items))
+			return fmt.Errorf("%q is not an index of the array: its next item is %s.%d", step, container.Key, len(items))
 		}
 		if step, inner = "", shape.Item(i); i < len(items) {
 			slot = items[i]

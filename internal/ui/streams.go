@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/term"
 
@@ -35,8 +36,9 @@ type Stream struct {
 	colour   bool
 	status   *statusLine
 
-	mu  sync.Mutex
-	err error
+	writing sync.Mutex
+	used    atomic.Bool
+	err     atomic.Pointer[error]
 }
 
 // New wraps the three standard files.
@@ -78,19 +80,27 @@ func (s *Stream) Write(p []byte) (n int, err error) {
 	if s.terminal {
 		defer s.status.hide()()
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.err == nil {
-		n, s.err = s.file.Write(p)
+	s.used.Store(true)
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	if err = s.Failure(); err != nil {
+		return 0, err
 	}
-	return n, s.err
+	if n, err = s.file.Write(p); err != nil {
+		s.err.Store(new(err))
+	}
+	return n, err
 }
+
+// Used reports whether anything has been written, or is being.
+func (s *Stream) Used() bool { return s.used.Load() }
 
 // Failure returns the error of the first write that failed.
 func (s *Stream) Failure() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.err
+	if err := s.err.Load(); err != nil {
+		return *err
+	}
+	return nil
 }
 
 // Printf writes our own text. A failure is kept for [Stream.Failure].
@@ -161,10 +171,12 @@ const (
 	Cyan   Style = "36"
 )
 
+const reset = "\x1b[0m"
+
 // Paint styles text, where the stream shows colour.
 func (s *Stream) Paint(style Style, text string) string {
 	if !s.colour || style == Plain || text == "" {
 		return text
 	}
-	return "\x1b[" + string(style) + "m" + text + "\x1b[0m"
+	return "\x1b[" + string(style) + "m" + text + reset
 }

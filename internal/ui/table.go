@@ -63,7 +63,12 @@ func (s *Stream) Table(header []string, rows [][]Cell) error {
 		return err
 	}
 	for line := range strings.Lines(drawn.String()) {
-		s.Printf("%s\n", strings.TrimRight(line, " \n"))
+		// The library may pad inside a cell's colour, which would make a full line wrap.
+		text, painted := strings.CutSuffix(strings.TrimRight(line, " \n"), reset)
+		if text = strings.TrimRight(text, " "); painted {
+			text += reset
+		}
+		s.Printf("%s\n", text)
 	}
 	return nil
 }
@@ -100,6 +105,9 @@ func fit(rows [][]Cell, width int) []int {
 	}
 	return widths
 }
+
+// Width returns the columns that text takes on a terminal.
+func Width(text string) int { return twwidth.Width(text) }
 
 // clip cuts text to width columns, marking the cut.
 func clip(text string, width int) string {

@@ -187,9 +187,31 @@ func (c *checker) unknownField(m *jsontree.Node, known []string) {
 	if c.warnings >= maxFindings {
 		return
 	}
-	if meant := suggest.Slip(m.Key, known); meant != "" {
+	meant := suggest.Slip(m.Key, known)
+	if ours := otherClientsWord(m.Key); slices.Contains(known, ours) && m.Text() != "stdio" && !m.IsFalse() {
+		meant = ours
+	}
+	if meant != "" {
 		c.warn(m, "misspelled_field", fmt.Sprintf("unknown field %q is ignored", m.Key), fmt.Sprintf("did you mean %q?", meant))
 	} else {
 		c.warn(m, "unknown_field", fmt.Sprintf("unknown field %q is ignored", m.Key), "")
 	}
+}
+
+// otherClientsWord returns our field for one that other clients use, or "".
+// Ignoring one of those in silence would start a disabled server or expose a tool.
+func otherClientsWord(key string) string {
+	switch key {
+	case "disabled":
+		return "enabled"
+	case "type":
+		return "transport"
+	case "serverUrl", "httpUrl":
+		return "url"
+	case "environment":
+		return "env"
+	case "disabledTools", "disabled_tools", "enabled_tools", "includeTools", "excludeTools":
+		return "tools"
+	}
+	return ""
 }

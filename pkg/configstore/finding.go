@@ -63,7 +63,10 @@ func (e *InvalidError) First() Finding {
 }
 
 // Unsupported reports whether the file may be sound, but is not ours to use.
-func (e *InvalidError) Unsupported() bool { return e.First().Code == "unsupported_version" }
+func (e *InvalidError) Unsupported() bool {
+	code := e.First().Code
+	return code == "unsupported_version" || code == "foreign_file"
+}
 
 func (e *InvalidError) Error() string {
 	text, errors := e.First().Describe(e.Path), 0

@@ -16,13 +16,11 @@ const (
 )
 
 // Parse returns the meaning of a file's bytes. The error is an [*InvalidError]
-// that holds every finding.
+// that holds every finding. Beside it comes as much as could be read, which is
+// fit only for looking for further faults.
 func Parse(data []byte) (*Config, error) {
 	f, err := parseFile(data)
-	if err != nil {
-		return nil, err
-	}
-	return f.config, nil
+	return f.config, err
 }
 
 // A file is a config with what is needed to write it back.
@@ -33,12 +31,13 @@ type file struct {
 }
 
 func parseFile(data []byte) (*file, error) {
+	f := &file{config: &Config{}}
 	if len(data) > maxFileSize {
-		return nil, errTooLarge()
+		return f, errTooLarge()
 	}
 	var c checker
 	text, encoding, err := textfile.Decode(data)
-	f := &file{text: text, encoding: encoding}
+	f.text, f.encoding = text, encoding
 	if invalid, ok := errors.AsType[*textfile.InvalidError](err); ok {
 		c.errors++
 		c.add(SeverityError, nil, invalid.Offset, "encoding", invalid.Error(), "save the file as UTF-8")
@@ -47,7 +46,7 @@ func parseFile(data []byte) (*file, error) {
 	}
 	findings := c.findings(text)
 	if c.errors > 0 {
-		return nil, &InvalidError{Findings: findings}
+		return f, &InvalidError{Findings: findings}
 	}
 	f.config.Warnings = findings
 	return f, nil
@@ -69,10 +68,10 @@ func (c *checker) config(text []byte) *Config {
 	root, err := jsontree.Parse(text)
 	if syntax, ok := errors.AsType[*jsontree.SyntaxError](err); ok {
 		c.syntax(nil, syntax)
-		return config
+		return &Config{}
 	}
 	if !c.is(root, jsontree.Object) {
-		return config
+		return &Config{}
 	}
 	if config.Version = c.version(root.Get(versionKey)); config.Version == 0 {
 		return config // The rest follows rules that we do not know.

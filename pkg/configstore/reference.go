@@ -19,6 +19,9 @@ type Reference struct {
 // String spells the reference as a file does, without its default.
 func (r Reference) String() string { return "${" + r.Kind + ":" + r.Name + "}" }
 
+// Default returns the text that stands in for a variable that is unset or empty.
+func (r Reference) Default() (text string, ok bool) { return r.fallback, r.hasFallback }
+
 // Escape returns text written so that nothing in it is taken for a reference.
 func Escape(text string) string { return strings.ReplaceAll(text, "${", "$${") }
 
@@ -70,7 +73,8 @@ func nextPiece(s string) (p piece, rest string) {
 	return piece{text: "${"}, s[2:]
 }
 
-func references(s string) []Reference {
+// References returns the references in one value of an entry.
+func References(s string) []Reference {
 	var refs []Reference
 	for p := range pieces(s) {
 		if p.ref != nil {
@@ -78,4 +82,17 @@ func references(s string) []Reference {
 		}
 	}
 	return refs
+}
+
+// Rewrite respells one value of an entry, passing its plain text, with escapes
+// undone, through text and each of its references through reference.
+func Rewrite(value string, text func(string) string, reference func(Reference) string) string {
+	var out, plain strings.Builder
+	for p := range pieces(value) {
+		if plain.WriteString(p.text); p.ref != nil {
+			out.WriteString(text(plain.String()) + reference(*p.ref))
+			plain.Reset()
+		}
+	}
+	return out.String() + text(plain.String())
 }

@@ -1,6 +1,7 @@
 package configstore
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"strconv"
@@ -44,7 +45,7 @@ func (c *checker) remote(n *jsontree.Node, s *Server) {
 // urlFault says what is wrong with a server's URL, or returns "". Where a
 // reference hides part of it, the rest is checked now and the whole once resolved.
 func urlFault(address string) string {
-	if start, _, hidden := strings.Cut(address, "${"); hidden && len(references(address)) > 0 {
+	if start, _, hidden := strings.Cut(address, "${"); hidden && len(References(address)) > 0 {
 		if !strings.Contains(start, ":") {
 			return ""
 		}
@@ -61,6 +62,9 @@ func urlFault(address string) string {
 		return "is malformed"
 	case u.Hostname() == "":
 		return "has no host"
+	}
+	if _, err := strconv.ParseUint(cmp.Or(u.Port(), "1"), 10, 16); err != nil {
+		return "has a port above 65535"
 	}
 	return ""
 }

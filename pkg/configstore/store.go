@@ -19,6 +19,9 @@ import (
 type Store struct {
 	// Path is the file. If it is a symbolic link, it stays one.
 	Path string
+	// Guard, if set, sees the file's bytes before they are read as ours, or nil
+	// for a file that is about to be created, and may refuse them.
+	Guard func(data []byte) error
 }
 
 // Get reads the file, and never writes or creates anything. If there is no
@@ -43,7 +46,7 @@ func (s *Store) Transform(ctx context.Context, change func(*Config) error) error
 
 	f, err := s.read()
 	if errors.Is(err, fs.ErrNotExist) {
-		f, err = parseFile(nil)
+		f, err = s.parse(nil)
 	}
 	if err != nil {
 		return err
@@ -81,6 +84,15 @@ func (s *Store) read() (*file, error) {
 		return nil, s.located(errTooLarge())
 	} else if err != nil {
 		return nil, s.pathError("read", err)
+	}
+	return s.parse(data)
+}
+
+func (s *Store) parse(data []byte) (*file, error) {
+	if s.Guard != nil {
+		if err := s.Guard(data); err != nil {
+			return nil, s.located(err)
+		}
 	}
 	f, err := parseFile(data)
 	return f, s.located(err)

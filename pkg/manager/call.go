@@ -85,9 +85,12 @@ func (k *call) run(ctx context.Context, arguments json.RawMessage) (*Result, *Er
 	}
 
 	result := readResult(raw)
-	if result.IsError {
-		e = k.fail(CodeToolError, "the tool reported an error"+firstText(result), "the result says what went wrong")
-	} else {
+	switch {
+	case result.IsError:
+		e = k.fail(CodeToolError, "the tool reported an error"+firstText(result), "the server ran the call and refused it: check the arguments against its message")
+	case jsontree.IsPresent(result.content) && result.content[0] != '[':
+		e = k.fail(CodeProtocolError, "the result's content is not a list", "the call itself went through; --json shows the result")
+	default:
 		e = k.checkOutput(result)
 	}
 	if e != nil {

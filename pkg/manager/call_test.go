@@ -62,7 +62,7 @@ func TestFailuresOfACall(t *testing.T) {
 		e = failure(f.T, check.Err(f.call("refuse", `{"n":9007199254740993,"why":"s3cret-value"}`)), manager.CodeServerError)
 		check.Equal(f.T, "rpc", fmt.Sprint(e.RPC.Code, " ", string(e.RPC.Data), " ", e.Sent), `-32000 {"n":9007199254740993,"why":"***"} true`)
 
-		for _, odd := range []string{`null`, `[]`, `{"deep":` + strings.Repeat("[", 2000) + strings.Repeat("]", 2000) + `}`} {
+		for _, odd := range []string{`null`, `[]`, `{"content":"hi"}`, `{"deep":` + strings.Repeat("[", 2000) + strings.Repeat("]", 2000) + `}`} {
 			failure(f.T, check.Err(f.callWith(f.Context(), "raw", `{"result":`+odd+`}`, manager.CallOptions{SkipValidation: true})), manager.CodeProtocolError)
 		}
 		check.Contains(f.T, "hint", failure(f.T, check.Err(f.call("ecoh", `{}`)), manager.CodeUnknownTool).Hint, `"echo"`)
@@ -181,7 +181,9 @@ func TestTraceHoldsNoSecret(t *testing.T) {
 	f.opts.OnTraffic = f.opts.OnStep
 	arguments, err := json.Marshal(map[string]string{"a": `pa"ss word`, "apiKey": "typed-by-hand", "b": "readable"})
 	check.Must(t, err)
+	f.entry.Env["NAME_TOKEN"] = "testserver"
 	f.mustCall("echo", string(arguments))
+	check.Lacks(t, "server info", string(f.status().ServerInfo), "testserver")
 	f.manager().Close()
 	check.Contains(t, "trace", trace.String(), "probe_exited", "using *** and ***", "readable", "key is ***")
 	for _, secret := range []string{"ss word", "outer-value", "from-the-args", "typed-by-hand"} {

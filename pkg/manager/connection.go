@@ -104,9 +104,20 @@ func (c *connection) dial() error {
 	if err != nil {
 		return err
 	}
-	resolved, err := entry.Resolve(c.m.opts.Environment)
-	if err != nil {
-		return &setupError{err}
+	var resolved *configstore.Resolved
+	done := make(chan error, 1)
+	go func() { // A referenced file may be a pipe that nobody writes to.
+		var err error
+		resolved, err = entry.Resolve(c.m.opts.Environment)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		if err != nil {
+			return &setupError{err}
+		}
+	case <-c.life.Done():
+		return c.life.Err()
 	}
 	for _, secret := range resolved.Secrets {
 		c.redactor.Add(secret)

@@ -63,7 +63,7 @@ type Error struct {
 	// RPC is the server's JSON-RPC error.
 	RPC *RPCError `json:"rpc,omitempty"`
 
-	// Result is the tool's result, untouched, for [CodeToolError] and [CodeInvalidOutput].
+	// Result is the tool's result, untouched, where the failure lies in the result.
 	Result *Result `json:"result,omitempty"`
 	// InputRequests and RequestState are the server's own, for [CodeInputRequired].
 	InputRequests json.RawMessage `json:"inputRequests,omitempty"`

@@ -66,7 +66,7 @@ func (c *connection) explain(ctx context.Context, err error, during stage) *Erro
 func (c *connection) explainSent(ctx context.Context, err error, during stage) *Error {
 	e := c.explain(ctx, err, during)
 	if failure, ok := errors.AsType[*wire.Failure](err); ok && failure.Sent {
-		if e.Sent = true; e.Code == CodeCancelled || e.Code == CodeTimeout || e.Code == CodeConnectionLost {
+		if e.Sent = true; e.Code == CodeCancelled || e.Code == CodeTimeout || e.Code == CodeConnectionLost || e.HTTPStatus >= 500 {
 			e.Hint = "the server may have acted, so check before you try again; " + e.Hint
 		}
 	}

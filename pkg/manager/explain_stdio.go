@@ -53,7 +53,7 @@ func (c *connection) childEnded(err error, during stage) *Error {
 		e.Message += "; " + l.noiseText()
 	}
 	if withheld := child.WithheldNetworkVariables(c.parentEnvironment(), c.childEnvironment()); withheld != nil {
-		e.Hint += "; if it needs the network, pass on your settings with --inherit-env " + strings.Join(withheld, " --inherit-env ")
+		e.Hint += "; if it needs the network, pass on your proxy and CA settings, as in --inherit-env " + withheld[0]
 	}
 	return e
 }

@@ -224,7 +224,9 @@ func TestServersThatAreNotThere(t *testing.T) {
 		closed.URL + "/?api_key=s3cret-query": {manager.CodeUnreachable, "refused"},
 		untrusted.URL:                         {manager.CodeUnreachable, "SSL_CERT_FILE"},
 		serve(t, status(200, "<html>hello")):  {manager.CodeProtocolError, "text/html"},
-		serve(t, func(w http.ResponseWriter, r *http.Request) { http.Error(w, "bad key "+r.Header.Get("X-Custom"), http.StatusForbidden) }): {manager.CodeHTTPStatus, "bad key ***"},
+		serve(t, func(w http.ResponseWriter, r *http.Request) {
+			http.Error(w, "bad key "+r.Header.Get("X-Custom"), http.StatusForbidden)
+		}): {manager.CodeHTTPStatus, "bad key ***"},
 	} {
 		f := &fixture{T: t, entry: configstore.Server{ID: "s", URL: url, Protocol: auto, Headers: map[string]string{"X-Custom": "s3cret-header"}}}
 		e := failure(t, check.Err(f.tools()), want.code)

@@ -79,6 +79,9 @@ func readContent(block json.RawMessage) Content {
 		p = payload{}
 		_ = jsontree.Unmarshal(resource, &p)
 	}
+	if p.Text != nil && p.Text[0] != '"' { // Not what a server should send, but no reason to lose it.
+		p.Text = jsontree.AppendString(nil, string(p.Text))
+	}
 	if p.Data == nil {
 		p.Data = p.Blob
 	}

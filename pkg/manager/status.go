@@ -99,7 +99,7 @@ func (s *server) lacks() *Error {
 
 func (c *connection) describe(status *Status) {
 	l := c.link.Load()
-	status.State, status.Transport, status.ServerInfo = StateConnected, l.transport, l.hello.ServerInfo
+	status.State, status.Transport, status.ServerInfo = StateConnected, l.transport, c.redactor.JSON(l.hello.ServerInfo)
 	status.Negotiated = &Negotiated{Era: eraOf(l.hello.Revision), Revision: l.hello.Revision}
 	if noise := l.noiseText(); noise != "" {
 		status.Warnings = append(status.Warnings, c.warning("stdout_noise", "%s", noise))

@@ -250,12 +250,20 @@ func TestDescendantsDoNotOutliveTheServer(t *testing.T) {
 	}
 }
 
-func TestChildThatStopsReadingDoesNotHoldUpATimeout(t *testing.T) {
+func TestChildThatStopsReadingDoesNotHoldUpACancellation(t *testing.T) {
 	t.Parallel()
 	f := child(t, legacy, spec{StdioSpec: stdioSpec{Deaf: true}})
-	f.entry.Timeouts.Call = 50 * time.Millisecond
-	failure(t, check.Err(f.call("echo", `{"text":"`+strings.Repeat("x", 1<<20)+`"}`)), manager.CodeTimeout)
-	check.Equal(t, "sent behind the stuck write", failure(t, check.Err(f.call("echo", `{}`)), manager.CodeTimeout).Sent, false)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	f.opts.OnTraffic = func(e manager.Event) {
+		if strings.Contains(e.Detail, "tools/call") {
+			cancel()
+		}
+	}
+	failure(t, check.Err(f.callWith(ctx, "echo", `{"text":"`+strings.Repeat("x ", 1<<17)+`"}`, manager.CallOptions{})), manager.CodeCancelled)
+	ctx, cancel = context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	check.Equal(t, "sent behind the stuck write", failure(t, check.Err(f.callWith(ctx, "echo", `{}`, manager.CallOptions{})), manager.CodeTimeout).Sent, false)
 }
 
 func TestSilentChildTimesOutWithItsLastWords(t *testing.T) {

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/internal/suggest"
+)
+
+// A choice is a flag that takes one of a few words.
+type choice struct {
+	value   *string
+	allowed []string
+}
+
+func choiceFlag(cmd *cobra.Command, value *string, name, usage string, allowed ...string) {
+	cmd.Flags().Var(choice{value, allowed}, name, usage+": "+strings.Join(allowed, ", "))
+	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func (c choice) String() string { return *c.value }
+func (choice) Type() string     { return "string" }
+
+func (c choice) Set(value string) error {
+	if !slices.Contains(c.allowed, value) {
+		return errors.New(suggest.Hint(value, c.allowed, "use one of: "+strings.Join(c.allowed, ", ")))
+	}
+	*c.value = value
+	return nil
+}
+
+// settleFormat reconciles --format with --json.
+func (a *app) settleFormat(format string) error {
+	if a.json && format != "" && format != "json" {
+		return failure.Usage("choose one of them", "--json and --format %s both say what to print", format)
+	}
+	a.json = a.json || format == "json"
+	return nil
+}
+
+func checkConcurrency(n int) error {
+	if n < 1 {
+		return failure.Usage("", "--concurrency must be 1 or more")
+	}
+	return nil
+}
+
+// A once is a text flag whose second use would silently drop the first.
+type once struct{ value *string }
+
+func (o once) String() string { return *o.value }
+func (once) Type() string     { return "string" }
+
+func (o once) Set(value string) error {
+	if *o.value != "" {
+		return errors.New("it may be given only once")
+	}
+	*o.value = value
+	return nil
+}

@@ -1,0 +1,165 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/internal/ui"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore/dialect"
+	"github.com/maka-mcp/maka-mcp/pkg/manager"
+)
+
+type importOptions struct {
+	from, onConflict string
+	only             []string
+	scan, dryRun     bool
+}
+
+type importReport struct {
+	Dialect dialect.Name `json:"dialect"`
+	*configstore.Merged
+	Warnings []manager.Warning `json:"warnings"`
+
+	servers []configstore.Server
+	// unusable holds the ids of entries that the reader left out.
+	unusable []string
+}
+
+func newImportCommand(a *app) *cobra.Command {
+	var o importOptions
+	cmd := &cobra.Command{
+		Use:   "import {FILE | - | --from CLIENT | --scan}",
+		Short: "Copy servers from another client's config, or from a pasted snippet",
+		Long: `Copy servers from another client's config, or from a pasted snippet. A disabled server stays
+disabled, a filtered tool stays filtered, and variables become references. What cannot be kept is
+a warning. An import is all or nothing, and starts nothing.`,
+		Example: `  maka-mcp import --scan
+  maka-mcp import --from cursor --dry-run
+  maka-mcp import .vscode/mcp.json --only github --on-conflict replace
+  pbpaste | maka-mcp import -`,
+		Args: words(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case o.scan && len(args) > 0:
+				return failure.Usage("", "--scan takes no file")
+			case o.scan:
+				return runScan(a, dialect.Name(o.from))
+			case len(args) == 0 && o.from == "":
+				return failure.Usage("`maka-mcp import --scan` shows what your clients have", "name a file, - or --from CLIENT")
+			}
+			return runImport(cmd.Context(), a, &o, args)
+		},
+	}
+	dialectFlag(cmd, &o.from, "from", "the client whose usual files to read, or the dialect of FILE")
+	choiceFlag(cmd, &o.onConflict, "on-conflict", "what to do when a different entry has the id (default skip)", "skip", "replace", "rename", "fail")
+	cmd.Flags().StringArrayVar(&o.only, "only", nil, "import only the server of this `id`")
+	cmd.Flags().BoolVar(&o.scan, "scan", false, "list what every client's usual files hold, and change nothing")
+	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "report what would happen, and change nothing")
+	return cmd
+}
+
+func runImport(ctx context.Context, a *app, o *importOptions, paths []string) error {
+	report, err := o.read(ctx, a, paths)
+	if err != nil {
+		return err
+	}
+	merge := func(config *configstore.Config) (err error) {
+		report.Merged, err = config.Merge(report.servers, configstore.ConflictPolicy(o.onConflict))
+		return err
+	}
+	if o.dryRun {
+		err = a.previewChange(merge)
+	} else {
+		err = a.changeConfig(ctx, merge)
+	}
+	if err != nil {
+		return err
+	}
+	for _, id := range report.Skipped {
+		report.Warnings = append(report.Warnings, manager.Warning{Code: "conflict", Server: id, Message: "a different entry has this id, and stays; see --on-conflict"})
+	}
+	if report.Skipped = append(report.Skipped, report.unusable...); a.json {
+		return a.io.Out.JSON(report)
+	}
+	return a.printImport(report, o.dryRun)
+}
+
+// read gathers the servers of the given file, or else of the client's usual files.
+func (o *importOptions) read(ctx context.Context, a *app, paths []string) (*importReport, error) {
+	opts := dialect.Options{Dialect: dialect.Name(o.from), Import: true, Only: o.only}
+	usual := len(paths) == 0
+	if usual {
+		paths = dialect.Paths(opts.Dialect, opts)
+	}
+	report := &importReport{Dialect: opts.Dialect, Warnings: []manager.Warning{}}
+	found := &configstore.Config{}
+	for _, path := range paths {
+		data, err := a.readConfigInput(ctx, path)
+		if usual && errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		file, err := dialect.Read(sourcePath(path), data, opts)
+		if err != nil {
+			return nil, err
+		}
+		report.Dialect, report.unusable = file.Dialect, append(report.unusable, file.Skipped...)
+		for _, f := range file.Config.Warnings {
+			report.Warnings = append(report.Warnings, findingWarning(sourcePath(path), f))
+		}
+		// A project's file comes first, and wins as it does in the client.
+		merged, _ := found.Merge(file.Config.Servers, configstore.ConflictSkip)
+		for _, id := range merged.Skipped {
+			report.Warnings = append(report.Warnings, manager.Warning{Code: "conflict", Server: id, Message: "the one in " + path + " is left out, since an earlier file has this id"})
+		}
+	}
+	report.servers = found.Servers
+	return report, o.checkFound(a, report, append(found.IDs(), report.unusable...), paths)
+}
+
+func (o *importOptions) checkFound(a *app, report *importReport, ids, paths []string) error {
+	where := inputName(strings.Join(paths, ", "))
+	if i := slices.IndexFunc(o.only, func(id string) bool { return !slices.Contains(ids, id) }); i >= 0 {
+		return failure.New(manager.CodeUnknownServer, "leave out --only and add --dry-run to see the ids", "no server is named %q in %s", o.only[i], where)
+	}
+	if len(report.servers) > 0 {
+		return nil
+	}
+	for _, w := range report.Warnings {
+		a.warn(w)
+	}
+	return failure.New(manager.CodeConfigInvalid, "we looked under mcpServers, servers, mcp, context_servers and mcp_servers, and at the top level", "no servers to import in %s", where)
+}
+
+func (a *app) printImport(report *importReport, dryRun bool) error {
+	var rows [][]ui.Cell
+	var counts []string
+	for _, group := range []struct {
+		outcome string
+		style   ui.Style
+		ids     []string
+	}{{"added", ui.Green, report.Added}, {"replaced", ui.Green, report.Replaced}, {"unchanged", ui.Dim, report.Unchanged}, {"skipped", ui.Yellow, report.Skipped}} {
+		for _, id := range group.ids {
+			rows = append(rows, []ui.Cell{{Text: id, Style: ui.Bold}, {Text: group.outcome, Style: group.style}})
+		}
+		counts = append(counts, fmt.Sprintf("%d %s", len(group.ids), group.outcome))
+	}
+	err := a.io.Out.Table([]string{"SERVER", "OUTCOME"}, rows)
+	for _, w := range report.Warnings {
+		a.warn(w)
+	}
+	if dryRun {
+		counts[len(counts)-1] += "; nothing was written"
+	}
+	a.io.Notef("read as %s: %s", report.Dialect, strings.Join(counts, ", "))
+	return err
+}

@@ -1,0 +1,169 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+	"github.com/spf13/cobra"
+
+	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/internal/findings"
+	"github.com/maka-mcp/maka-mcp/internal/redact"
+	"github.com/maka-mcp/maka-mcp/internal/textfile"
+	"github.com/maka-mcp/maka-mcp/internal/ui"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore/dialect"
+	"github.com/maka-mcp/maka-mcp/pkg/manager"
+)
+
+type migrateOptions struct {
+	check, dryRun, noBackup bool
+	// optional is set when the only file is the default config, which may be missing.
+	optional bool
+}
+
+type migratedFile struct {
+	Path    string         `json:"path"`
+	From    int            `json:"from"`
+	To      int            `json:"to"`
+	Changed bool           `json:"changed"`
+	Backup  string         `json:"backup,omitempty"`
+	Diff    string         `json:"diff,omitempty"`
+	Content *string        `json:"content,omitempty"`
+	Error   *manager.Error `json:"error,omitempty"`
+
+	after []byte
+}
+
+func newMigrateCommand(a *app) *cobra.Command {
+	var o migrateOptions
+	cmd := &cobra.Command{
+		Use:   "migrate [FILE... | -]",
+		Short: "Bring mcp.json files to version 3",
+		Long: `Bring mcp.json files to version 3, in place, keeping the old bytes as FILE.bak.
+Every server means what it did, and comments stay. A bad file is left as it is, and the rest go on.
+With no FILE it migrates the config; - filters standard input to standard output.`,
+		Example: `  maka-mcp migrate teams/*/mcp.json
+  maka-mcp migrate --check mcp.json
+  maka-mcp migrate - < old.json > new.json`,
+		RunE: func(cmd *cobra.Command, paths []string) (err error) {
+			if len(paths) > 1 && slices.Contains(paths, "-") {
+				return failure.Usage("", "- cannot be given together with files")
+			}
+			o.optional = len(paths) == 0 && a.namedConfig() == ""
+			if paths, err = a.filesOrConfig(paths); err != nil {
+				return err
+			}
+			return runMigrate(cmd.Context(), a, &o, paths)
+		},
+	}
+	cmd.Flags().BoolVar(&o.check, "check", false, "change nothing, and exit 1 if a file would change")
+	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "change nothing, and show the changes as a diff")
+	cmd.Flags().BoolVar(&o.noBackup, "no-backup", false, "keep no copy")
+	return cmd
+}
+
+func runMigrate(ctx context.Context, a *app, o *migrateOptions, paths []string) (err error) {
+	report := struct {
+		OK    bool           `json:"ok"`
+		Files []migratedFile `json:"files"`
+	}{OK: true}
+	for _, path := range paths {
+		file := o.migrate(ctx, a, path)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		report.OK, report.Files = report.OK && file.Error == nil && (!o.check || !file.Changed), append(report.Files, file)
+		if !a.json {
+			o.print(a, file)
+		}
+	}
+	if a.json {
+		err = a.io.Out.JSON(report)
+	}
+	if !report.OK {
+		return errReported
+	}
+	return err
+}
+
+func (o *migrateOptions) migrate(ctx context.Context, a *app, path string) migratedFile {
+	file := migratedFile{Path: path, To: configstore.CurrentVersion}
+	var m *configstore.Migration
+	var err error
+	if path == "-" {
+		m, err = migrateInput(ctx, a)
+	} else if m, err = dialect.NewStore(path).Migrate(ctx, configstore.MigrateOptions{DryRun: o.check || o.dryRun, NoBackup: o.noBackup}); o.optional && errors.Is(err, fs.ErrNotExist) {
+		m, err = configstore.Migrate(nil)
+	}
+	if err != nil {
+		file.Error = failure.From(err)
+		return file
+	}
+	for _, f := range m.Warnings {
+		if isSlip(f) {
+			a.warn(findingWarning(path, f))
+		}
+	}
+	file.From, file.Changed, file.Backup = m.From, m.Changed(), m.Backup
+	if o.dryRun {
+		file.Diff = maskedDiff(path, m.Before, m.After)
+	} else if path == "-" && !o.check {
+		text, _, _ := textfile.Decode(m.After)
+		file.after, file.Content = m.After, new(string(text))
+	}
+	return file
+}
+
+func migrateInput(ctx context.Context, a *app) (*configstore.Migration, error) {
+	data, err := a.readConfigInput(ctx, "-")
+	if err == nil {
+		err = dialect.RefuseForeign("", data)
+	}
+	if err != nil {
+		return nil, err
+	}
+	m, err := configstore.Migrate(data)
+	if invalid, ok := errors.AsType[*configstore.InvalidError](err); ok {
+		invalid.Path = "(standard input)"
+	}
+	return m, err
+}
+
+// maskedDiff returns a unified diff in which the config's credentials are hidden.
+func maskedDiff(path string, before, after []byte) string {
+	old, _, _ := textfile.Decode(before)
+	changed, _, _ := textfile.Decode(after)
+	text := findings.NewText(before)
+	var diff strings.Builder
+	for line := range strings.Lines(udiff.Unified(ui.Line(path), ui.Line(path), string(old), string(changed))) {
+		diff.WriteString(redact.Cut(text.Mask(strings.TrimRight(line, "\r\n")), 2000) + "\n")
+	}
+	return diff.String()
+}
+
+func (o *migrateOptions) print(a *app, file migratedFile) {
+	out, name := a.io.Out, ui.Line(inputName(file.Path))
+	switch {
+	case file.Error != nil:
+		a.printError(file.Error)
+	case file.Content != nil && out.IsTerminal():
+		out.Text(*file.Content)
+	case file.Content != nil:
+		_, _ = out.Write(file.after)
+	case !file.Changed:
+		a.io.Notef("%s is already at version %d", name, file.To)
+	case o.dryRun:
+		out.Text(file.Diff)
+	case o.check:
+		out.Printf("%s: would go from version %d to %d\n", name, file.From, file.To)
+	case file.Backup == "":
+		out.Printf("%s: version %d to %d\n", name, file.From, file.To)
+	default:
+		out.Printf("%s: version %d to %d, backup in %s\n", name, file.From, file.To, ui.Line(file.Backup))
+	}
+}

@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"errors"
+	"io/fs"
+	"strings"
+
+	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/internal/ui"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore/dialect"
+	"github.com/maka-mcp/maka-mcp/pkg/manager"
+)
+
+type scannedFile struct {
+	Path    string         `json:"path"`
+	Dialect dialect.Name   `json:"dialect"`
+	Servers []string       `json:"servers"`
+	Error   *manager.Error `json:"error,omitempty"`
+}
+
+// runScan lists what the usual files of one client, or of all, hold.
+func runScan(a *app, only dialect.Name) error {
+	files, looked := []scannedFile{}, 0
+	for _, name := range dialect.Names() {
+		if only != "" && name != only {
+			continue
+		}
+		for _, path := range dialect.Paths(name, dialect.Options{}) {
+			looked++
+			switch file, err := dialect.ReadFile(path, dialect.Options{Dialect: name, Import: true}); {
+			case errors.Is(err, fs.ErrNotExist):
+			case err != nil:
+				files = append(files, scannedFile{path, name, []string{}, failure.From(err)})
+			case len(file.Config.Servers) > 0:
+				files = append(files, scannedFile{path, name, file.Config.IDs(), nil})
+			}
+		}
+	}
+	if len(files) == 0 {
+		a.io.Warnf("no servers in the %s where clients keep them", ui.Count(looked, "place"))
+	}
+	if a.json {
+		return a.io.Out.JSON(struct {
+			Files []scannedFile `json:"files"`
+		}{files})
+	}
+	var rows [][]ui.Cell
+	for _, file := range files {
+		if file.Error != nil {
+			a.io.Warnf("%s", file.Error.Message)
+		} else {
+			rows = append(rows, []ui.Cell{{Text: string(file.Dialect), Style: ui.Bold}, {Text: file.Path}, {Text: strings.Join(file.Servers, ", ")}})
+		}
+	}
+	return a.io.Out.Table([]string{"CLIENT", "FILE", "SERVERS"}, rows)
+}

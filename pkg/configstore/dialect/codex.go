@@ -1,0 +1,95 @@
+package dialect
+
+import (
+	"strings"
+	"time"
+
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+)
+
+// codex is TOML. It has no placeholders, but fields that name a variable.
+func codex() *client {
+	return &client{
+		name:         "codex",
+		projectFiles: []string{".codex/config.toml"},
+		homeFiles:    []string{".codex/config.toml"},
+		serversAt:    [][]string{{"mcp_servers"}},
+		fields: []string{
+			"command", "args", "env", "env_vars", "cwd", "url", "http_headers", "env_http_headers", "bearer_token_env_var", "oauth", "scopes",
+			"enabled", "enabled_tools", "disabled_tools", "startup_timeout_sec", "startup_timeout_ms", "tool_timeout_sec", "required", "tools",
+		},
+		bareURL:     configstore.TransportStreamableHTTP,
+		oauthFields: map[string]string{"clientId": "client_id"},
+		reshape:     readCodex,
+		write:       writeCodex,
+	}
+}
+
+func readCodex(e *entryReader) {
+	e.move(e.take("env_vars"), "inheritEnv")
+	for _, variable := range e.out.Get("inheritEnv").Items() {
+		if name := variable.Get("name"); name != nil {
+			variable.Become(name)
+		}
+	}
+	e.move(e.take("http_headers"), "headers")
+	fromVariable := func(name *jsontree.Node, header, prefix string) {
+		if name.Kind() == jsontree.String {
+			e.put(e.from(name, jsontree.NewString(prefix+"${env:"+name.Text()+"}")), "headers", header)
+		} else if name != nil {
+			e.wrongType(name, "a string")
+		}
+	}
+	byHeader := e.take("env_http_headers")
+	if byHeader != nil && byHeader.Kind() != jsontree.Object {
+		e.wrongType(byHeader, "a table")
+	}
+	for _, name := range byHeader.Members() {
+		fromVariable(name, name.Key, "")
+	}
+	fromVariable(e.take("bearer_token_env_var"), "Authorization", "Bearer ")
+	e.move(e.take("scopes"), "oauth", "scopes")
+	e.duration(e.take("startup_timeout_ms"), time.Millisecond, "connect")
+	e.duration(e.take("startup_timeout_sec"), time.Second, "connect")
+	e.duration(e.take("tool_timeout_sec"), time.Second, "call")
+}
+
+func writeCodex(w *entryWriter) {
+	// A variable passed on under its own name is all that Codex can do with one.
+	for _, m := range w.entry.Clone().Get("env").Members() {
+		if m.Text() == "${env:"+m.Key+"}" {
+			w.entry.Get("env").Delete(m.Key)
+			if w.entry.Get("inheritEnv") == nil {
+				w.entry.Append("inheritEnv", jsontree.NewArray())
+			}
+			w.entry.Get("inheritEnv").Append("", jsontree.NewString(m.Key))
+		}
+	}
+	if len(w.entry.Get("env").Members()) == 0 {
+		w.entry.Delete("env")
+	}
+	w.common()
+	for _, name := range w.entry.Get("inheritEnv").Items() {
+		if isVariableName(name.Text()) {
+			w.container("env_vars", jsontree.NewArray()).Append("", name.Clone())
+		}
+	}
+	for _, m := range w.entry.Get("headers").Members() {
+		switch refs := configstore.References(m.Text()); {
+		case len(refs) == 1 && m.Text() == "${env:"+refs[0].Name+"}":
+			w.container("env_http_headers", jsontree.NewObject()).Append(m.Key, jsontree.NewString(refs[0].Name))
+		case len(refs) == 1 && strings.EqualFold(m.Key, "Authorization") && m.Text() == "Bearer ${env:"+refs[0].Name+"}":
+			w.out.Append("bearer_token_env_var", jsontree.NewString(refs[0].Name))
+		default:
+			w.container("http_headers", jsontree.NewObject()).Append(m.Key, w.respell(m))
+		}
+	}
+	if scopes := w.entry.Get("oauth", "scopes"); scopes != nil {
+		w.out.Append("scopes", w.respell(scopes))
+	}
+	w.duration(w.server.Timeouts.Connect, time.Second, "startup_timeout_sec")
+	w.duration(w.server.Timeouts.Call, time.Second, "tool_timeout_sec")
+	w.filter("allow", "enabled_tools")
+	w.filter("deny", "disabled_tools")
+}

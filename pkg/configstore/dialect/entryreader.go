@@ -1,0 +1,278 @@
+package dialect
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/maka-mcp/maka-mcp/internal/entrytext"
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/suggest"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+)
+
+// An entryReader translates one entry. A value of the wrong type is passed on as
+// it is, for the normalizer to refuse.
+type entryReader struct {
+	*reader
+	scope
+	id      string
+	in, out *jsontree.Node
+	taken   map[*jsontree.Node]bool
+	// external is set for an entry that the client launches by other means.
+	external bool
+}
+
+// read returns the entry in our form, or nil if it is to be left out.
+func (e *entryReader) read() *jsontree.Node {
+	if e.in.Kind() != jsontree.Object {
+		return e.copy(e.in, (*jsontree.Node).Text)
+	}
+	e.out = e.from(e.in, jsontree.NewObject())
+	if e.client.name == Maka {
+		return e.readOurs()
+	}
+	for _, twin := range e.in.Duplicates() {
+		if twin.Parent() == e.in {
+			e.taken[twin] = true
+			e.duplicate(twin, e.id)
+		}
+	}
+	if e.client.reshape != nil {
+		e.client.reshape(e)
+	}
+	if !e.readTarget() {
+		return nil
+	}
+	e.readSwitch()
+	e.readFilter("allow", "includeTools", "enabled_tools")
+	e.readFilter("deny", "excludeTools", "disabled_tools", "disabledTools")
+	e.readTimeout()
+	e.readOAuth()
+	e.settlePaths()
+	e.reportRest()
+	return e.out
+}
+
+// take returns the first of the fields that is present and not null, and marks it as understood.
+func (e *entryReader) take(keys ...string) *jsontree.Node {
+	for _, key := range keys {
+		n := e.in.Get(key)
+		if n == nil || e.taken[n] {
+			continue
+		}
+		if e.taken[n] = true; n.Kind() == jsontree.Null {
+			continue
+		}
+		if e.sure && !slices.Contains(e.client.fields, key) {
+			e.warn(n, "foreign_field", "", "%s does not know the field %q, though maka-mcp honours it", e.client.name, key)
+		}
+		return n
+	}
+	return nil
+}
+
+// move translates the source's value, if there is one, into the field at path.
+func (e *entryReader) move(source *jsontree.Node, path ...string) {
+	if source != nil {
+		e.put(e.copy(source, e.expand), path...)
+	}
+}
+
+func (e *entryReader) put(value *jsontree.Node, path ...string) {
+	parent := e.out
+	for _, key := range path[:len(path)-1] {
+		if parent.Get(key) == nil {
+			parent.Append(key, jsontree.NewObject())
+		}
+		if parent = parent.Get(key); parent.Kind() != jsontree.Object {
+			return
+		}
+	}
+	parent.Delete(path[len(path)-1])
+	parent.Append(path[len(path)-1], value)
+}
+
+func (e *entryReader) warn(n *jsontree.Node, code, hint, format string, args ...any) {
+	e.report(configstore.SeverityWarning, n, e.id, code, fmt.Sprintf(format, args...), hint)
+}
+
+func (e *entryReader) wrongType(n *jsontree.Node, want string) {
+	e.report(configstore.SeverityError, n, e.id, "wrong_type", fmt.Sprintf("%q must be %s, not %s", n.Key, want, n.Kind()), "")
+}
+
+// readTarget reads what to start or where to connect, and reports whether we can use it.
+func (e *entryReader) readTarget() bool {
+	e.move(e.take("command"), "command")
+	e.move(e.take("args"), "args")
+	e.move(e.take("env", "environment"), "env")
+	for _, variable := range slices.Clone(e.out.Get("env").Members()) {
+		if variable.Kind() == jsontree.Null { // It removes the variable, and ours start without it.
+			e.out.Get("env").Delete(variable.Key)
+		}
+	}
+	e.move(e.take("envFile"), "envFile")
+	e.move(e.take("cwd"), "cwd")
+	e.move(e.take("headers"), "headers")
+	address := e.take("httpUrl", "serverUrl", "url")
+	e.move(address, "url")
+
+	kind := e.take("type", "transportType", "transport")
+	transport := cmp.Or(e.client.bareURL, configstore.TransportAuto)
+	switch name := strings.ToLower(strings.NewReplacer("-", "", "_", "").Replace(kind.Text())); {
+	case name == "http", name == "streamablehttp", kind == nil && address != nil && address.Key == "httpUrl":
+		transport = configstore.TransportStreamableHTTP
+	case name == "sse":
+		transport = configstore.TransportSSE
+	case kind != nil && !slices.Contains([]string{"stdio", "local", "remote", "auto"}, name):
+		e.warn(kind, "unsupported_transport", suggest.Hint(name, []string{"stdio", "http", "sse"}, ""), "the transport %s is not supported, so the server is left out", kind.JSON())
+		return false
+	}
+	if kind != nil && address != nil && !slices.Contains([]string{"stdio", "local"}, kind.Text()) && e.out.Get("command") != nil {
+		e.warn(e.in, "command_and_url", "remove one of them", `"command" is ignored, because the entry's type is %s`, kind.JSON())
+		e.out.Delete("command")
+	}
+	if address != nil && e.out.Get("command") == nil {
+		e.put(e.from(kind, jsontree.NewString(string(transport))), "transport")
+	}
+	if address == nil && e.out.Get("command") == nil && (e.external || e.opts.Import) {
+		e.warn(e.in, "nothing_to_launch", "", "the entry has neither a command nor a URL, so it is left out")
+		return false
+	}
+	return true
+}
+
+func (e *entryReader) readSwitch() {
+	on, off := e.take("enabled"), e.take("disabled")
+	for _, n := range []*jsontree.Node{on, off} {
+		if n != nil && n.Kind() != jsontree.Bool {
+			e.wrongType(n, "a boolean")
+		}
+	}
+	if on.IsFalse() || off.IsTrue() || e.off(e.in.Key) {
+		e.put(jsontree.NewBool(false), "enabled")
+	}
+}
+
+// readFilter gathers lists of tool names, which are plain text to the client and globs to us.
+func (e *entryReader) readFilter(ours string, keys ...string) {
+	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
+	for list := e.take(keys...); list != nil; list = e.take(keys...) {
+		if list.Kind() != jsontree.Array {
+			e.wrongType(list, "an array")
+		} else if e.out.Get("tools", ours) == nil {
+			e.put(e.from(list, jsontree.NewArray()), "tools", ours)
+		}
+		for _, name := range list.Items() {
+			e.out.Get("tools", ours).Append("", e.copy(name, func(n *jsontree.Node) string { return escape.Replace(n.Text()) }))
+		}
+	}
+}
+
+func (e *entryReader) readTimeout() {
+	n := e.in.Get("timeout")
+	if n == nil || e.taken[n] {
+		return
+	}
+	if e.taken[n] = true; e.sure && e.client.timeoutUnit != 0 {
+		e.duration(n, e.client.timeoutUnit, "call")
+	} else {
+		e.warn(n, "ambiguous_timeout", `name the client with --from, or set "timeouts" afterwards`, `"timeout" could be seconds or milliseconds, so it is left out`)
+	}
+}
+
+func (e *entryReader) duration(n *jsontree.Node, unit time.Duration, ours string) {
+	count, _ := strconv.ParseFloat(n.Text(), 64)
+	switch d := math.Round(count * float64(unit)); {
+	case n == nil:
+	case n.Kind() != jsontree.Number:
+		e.wrongType(n, "a number")
+	case d >= 1 && d < math.MaxInt64:
+		e.put(e.from(n, jsontree.NewString(time.Duration(d).String())), "timeouts", ours)
+	default:
+		e.warn(n, "ambiguous_timeout", "", "%q is not a length of time, so it is left out", n.Key)
+	}
+}
+
+func (e *entryReader) readOAuth() {
+	oauth := e.take("oauth", "auth")
+	if oauth.Get("enabled").IsFalse() {
+		return
+	}
+	for _, m := range oauth.Members() {
+		switch ours := suggest.Slip(m.Key, []string{"clientId", "clientSecret", "scopes", "callbackPort"}); {
+		case ours == "scopes" && m.Kind() == jsontree.String:
+			e.put(e.from(m, stringArray(strings.Fields(e.expand(m)))), "oauth", ours)
+		case ours != "":
+			e.move(m, "oauth", ours)
+		case m.Key != "enabled":
+			e.dropped(m)
+		}
+	}
+}
+
+// settlePaths makes relative paths mean here what they meant to the client.
+func (e *entryReader) settlePaths() {
+	for _, key := range []string{"cwd", "envFile"} {
+		if n := e.out.Get(key); n.Kind() == jsontree.String && entrytext.IsRelative(n.Text()) {
+			n.Become(jsontree.NewString(filepath.Join(configstore.Escape(e.folder(e.scope)), n.Text())))
+		}
+	}
+	if e.project != "" && e.out.Get("command") != nil && e.out.Get("cwd") == nil && e.usesRelativePaths() {
+		e.put(jsontree.NewString(configstore.Escape(e.project)), "cwd")
+	}
+}
+
+func (e *entryReader) usesRelativePaths() bool {
+	command := e.out.Get("command").Text()
+	values := texts(e.out.Get("args"))
+	for _, variable := range e.out.Get("env").Members() {
+		values = append(values, variable.Text())
+	}
+	return entrytext.IsRelative(command) && strings.ContainsAny(command, `/\`) || slices.ContainsFunc(values, func(value string) bool {
+		if flag, rest, ok := strings.Cut(value, "="); ok && strings.HasPrefix(flag, "-") {
+			value = rest
+		}
+		if !entrytext.IsRelative(value) || strings.ContainsAny(value, "@: ") || value[0] == '-' {
+			return false
+		}
+		_, err := os.Lstat(filepath.Join(e.project, value))
+		return err == nil || value[0] == '.' || slices.Contains([]string{".js", ".mjs", ".cjs", ".ts", ".py", ".jar", ".sh", ".json", ".db"}, filepath.Ext(value))
+	})
+}
+
+// reportRest speaks of every field that was not understood.
+func (e *entryReader) reportRest() {
+	for _, m := range e.in.Members() {
+		switch meant := suggest.Slip(m.Key, e.client.fields); {
+		case e.taken[m]:
+		case meant == m.Key:
+			e.dropped(m)
+		case meant != "":
+			e.warn(m, "misspelled_field", fmt.Sprintf("did you mean %q?", meant), "unknown field %q is ignored", m.Key)
+		default:
+			e.warn(m, "unknown_field", "", "unknown field %q is ignored", m.Key)
+		}
+	}
+}
+
+// dropped warns an importer of a field that is sound in its own file.
+func (e *entryReader) dropped(n *jsontree.Node) {
+	if e.opts.Import {
+		e.warn(n, "dropped_field", "", "%q has no counterpart here, and is left out", n.Key)
+	}
+}
+
+func stringArray(values []string) *jsontree.Node {
+	array := jsontree.NewArray()
+	for _, value := range values {
+		array.Append("", jsontree.NewString(value))
+	}
+	return array
+}

@@ -1,0 +1,185 @@
+package dialect
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/maka-mcp/maka-mcp/internal/entrytext"
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+)
+
+// An entryWriter spells one server for a client. What it has no field for it
+// leaves out; the exporter reads the result back to learn what that was.
+type entryWriter struct {
+	client    *client
+	serversAt []string
+	server    configstore.Server
+	// entry is the server in our form, and out in the client's.
+	entry, out *jsontree.Node
+	written    []string // fields of entry
+	secrets    []string // that it refers to
+	// switchedElsewhere is set when the client's off switch lies outside the entry.
+	switchedElsewhere bool
+}
+
+func newEntryWriter(c *client, serversAt []string, server configstore.Server, opts Options) (*entryWriter, error) {
+	server, err := server.Normalize()
+	if err != nil {
+		return nil, err
+	}
+	// The client knows neither our config's folder nor our reading of ~/.
+	for _, path := range []*string{&server.Cwd, &server.EnvFile} {
+		if entrytext.IsRelative(*path) {
+			*path = filepath.Join(configstore.Escape(opts.Dir), *path)
+		}
+	}
+	paths := []*string{&server.Command, &server.Cwd, &server.EnvFile}
+	for i := range server.Args {
+		paths = append(paths, &server.Args[i])
+	}
+	for _, path := range paths {
+		if strings.HasPrefix(*path, "~/") && c.name != Maka && c.variables&workspace == 0 {
+			*path = configstore.Escape(opts.Home) + (*path)[1:]
+		}
+	}
+	entry, err := jsontree.From(server)
+	return &entryWriter{client: c, serversAt: serversAt, server: server, entry: entry, out: jsontree.NewObject()}, err
+}
+
+func (w *entryWriter) knows(field string) bool { return slices.Contains(w.client.fields, field) }
+
+// respell returns a copy of a value, with its references in the client's spelling.
+func (w *entryWriter) respell(n *jsontree.Node) *jsontree.Node {
+	isPath := slices.Contains([]string{"command", "args", "cwd", "envFile"}, n.Key)
+	copied := n.Clone()
+	for part := range copied.All() {
+		if part.Kind() != jsontree.String {
+			continue
+		}
+		text := configstore.Rewrite(part.Text(), strings.Clone, func(ref configstore.Reference) string {
+			if ref.Kind == "secret" && !slices.Contains(w.secrets, ref.Name) {
+				w.secrets = append(w.secrets, ref.Name)
+			}
+			return w.client.variables.spell(ref)
+		})
+		if isPath && strings.HasPrefix(text, "~/") {
+			text = "${userHome}" + text[1:]
+		}
+		part.Become(jsontree.NewString(text))
+	}
+	return copied
+}
+
+// field writes one of our fields under the client's name for it, once.
+func (w *entryWriter) field(ours, theirs string) {
+	if n := w.entry.Get(ours); n != nil && w.knows(theirs) && !slices.Contains(w.written, ours) {
+		w.out.Append(theirs, w.respell(n))
+		w.written = append(w.written, ours)
+	}
+}
+
+// container returns the client's field, which starts as empty if it is not there.
+func (w *entryWriter) container(theirs string, empty *jsontree.Node) *jsontree.Node {
+	if n := w.out.Get(theirs); n != nil {
+		return n
+	}
+	return w.out.Append(theirs, empty)
+}
+
+// kind writes the client's word for the transport.
+func (w *entryWriter) kind(stdio, http, sse string) {
+	word := http
+	if w.server.Command != "" {
+		word = stdio
+	} else if w.server.Transport == configstore.TransportSSE {
+		word = sse
+	}
+	w.out.Append("type", jsontree.NewString(word))
+}
+
+// common writes what most clients spell alike.
+func (w *entryWriter) common() {
+	for _, field := range []string{"command", "args", "env", "envFile", "cwd", "url", "headers"} {
+		w.field(field, field)
+	}
+	if w.server.Disabled && w.knows("enabled") {
+		w.field("enabled", "enabled")
+	} else if w.server.Disabled && w.knows("disabled") {
+		w.out.Append("disabled", jsontree.NewBool(true))
+	}
+	if w.client.timeoutUnit != 0 {
+		w.duration(w.server.Timeouts.Call, w.client.timeoutUnit, "timeout")
+	}
+	oauth := "oauth"
+	if w.knows("auth") {
+		oauth = "auth"
+	}
+	for _, m := range w.entry.Get("oauth").Members() {
+		if theirs := w.client.oauthFields[m.Key]; theirs == "scope" {
+			w.container(oauth, jsontree.NewObject()).Append(theirs, jsontree.NewString(strings.Join(texts(w.respell(m)), " ")))
+		} else if theirs != "" {
+			w.container(oauth, jsontree.NewObject()).Append(theirs, w.respell(m))
+		}
+	}
+}
+
+// duration writes a timeout as a whole number of units, rounded up.
+func (w *entryWriter) duration(d, unit time.Duration, theirs string) {
+	if d > 0 {
+		w.out.Append(theirs, jsontree.NewNumber(strconv.FormatInt(int64((d-1)/unit+1), 10)))
+	}
+}
+
+// filter writes the patterns of one list that are plain names.
+func (w *entryWriter) filter(ours, theirs string) {
+	patterns := w.entry.Get("tools", ours)
+	if patterns == nil {
+		return
+	}
+	unescape, escaped := strings.NewReplacer(`\\`, `\`, `\`, ""), strings.NewReplacer(`\\`, "", `\*`, "", `\?`, "", `\[`, "")
+	names := w.container(theirs, jsontree.NewArray())
+	for _, pattern := range texts(patterns) {
+		if !strings.ContainsAny(escaped.Replace(pattern), "*?[") {
+			names.Append("", jsontree.NewString(unescape.Replace(pattern)))
+		}
+	}
+}
+
+// lost names the fields of ours that the client's entry does not give back.
+func (w *entryWriter) lost(opts Options) []string {
+	root := jsontree.NewObject()
+	f := &File{source: &source{root: root}}
+	opts.Dialect, opts.Import = w.client.name, false
+	r := newReader(f, w.client, "", opts)
+	r.sure = true
+	r.readEntry(w.server.ID, root.Append(w.server.ID, w.out.Clone()), scope{off: func(string) bool { return w.switchedElsewhere && w.server.Disabled }})
+	config, _ := configstore.Parse(f.tree.JSON())
+	back, _ := jsontree.From(cmp.Or(config.Server(w.server.ID), &configstore.Server{}))
+
+	var lost []string
+	for _, m := range w.entry.Members() {
+		if !sameMeaning(m, back.Get(m.Key)) && m.Key != "source" {
+			lost = append(lost, m.Key)
+		}
+	}
+	return lost
+}
+
+// sameMeaning is equality, except that plain text may be escaped in either.
+func sameMeaning(a, b *jsontree.Node) bool {
+	canonical := func(n *jsontree.Node) *jsontree.Node {
+		n = cmp.Or(n, jsontree.NewObject()).Clone()
+		for part := range n.All() {
+			if part.Kind() == jsontree.String {
+				part.Become(jsontree.NewString(configstore.Rewrite(part.Text(), configstore.Escape, spellOurs)))
+			}
+		}
+		return n
+	}
+	return jsontree.Equal(canonical(a), canonical(b))
+}

@@ -1,0 +1,224 @@
+package dialect
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/maka-mcp/maka-mcp/internal/atomicfile"
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/textfile"
+	"github.com/maka-mcp/maka-mcp/internal/tomltree"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+)
+
+// An Exported is servers in a client's dialect. References stay references, so
+// no stored secret is in it.
+type Exported struct {
+	// Data is the whole file.
+	Data []byte
+	// IDs holds the servers that are in it.
+	IDs []string
+	// Warnings says what the client cannot express.
+	Warnings []configstore.Finding
+	// Changed and Backup say whether [ExportFile] wrote, and where it kept the old bytes.
+	Changed bool
+	Backup  string
+}
+
+// Export returns a new file that holds servers. One that is disabled is left
+// out if the client has no off switch, since it would be started there.
+func Export(servers []configstore.Server, to Name, opts Options) (*Exported, error) {
+	return merge("", nil, servers, to, opts)
+}
+
+// ExportFile merges servers into the client's file at path, after a backup, and
+// keeps all else in it. It refuses a file that is malformed or some other client's.
+func ExportFile(ctx context.Context, path string, servers []configstore.Server, to Name, opts Options) (*Exported, error) {
+	failed := func(op string, err error) error { return &fs.PathError{Op: op, Path: path, Err: textfile.Cause(err)} }
+	locked, err := atomicfile.Lock(ctx, path)
+	if err != nil {
+		return nil, failed("lock", err)
+	}
+	defer locked.Unlock()
+	before, err := textfile.ReadFile(path, MaxSize)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, failed("read", err)
+	}
+	exported, err := merge(path, before, servers, to, opts)
+	if err != nil || bytes.Equal(before, exported.Data) || len(exported.IDs) == 0 {
+		return exported, err
+	}
+	mode := fs.FileMode(0o600)
+	if info, err := os.Stat(path); err == nil {
+		// The file's readers stay, unless it now holds a credential of ours.
+		if to != Maka && !slices.ContainsFunc(servers, holdsCredential) {
+			mode = info.Mode().Perm()
+		}
+		if exported.Backup, err = atomicfile.Backup(path, before); err != nil {
+			return nil, err
+		}
+	}
+	if err := locked.ReplaceWithMode(exported.Data, mode); err != nil {
+		return nil, failed("write", err)
+	}
+	exported.Changed = true
+	return exported, nil
+}
+
+func holdsCredential(s configstore.Server) bool {
+	plain, _ := jsontree.From(s)
+	masked, _ := jsontree.From(s.Masked())
+	return !jsontree.Equal(plain, masked)
+}
+
+// An exporter merges entries into one target.
+type exporter struct {
+	Exported
+	client    *client
+	opts      Options
+	target    *source
+	serversAt []string
+	entries   *jsontree.Node // as they are to be in the target
+	secrets   []string
+}
+
+func merge(path string, data []byte, servers []configstore.Server, to Name, opts Options) (*Exported, error) {
+	c, err := clientNamed(to)
+	if err != nil {
+		return nil, err
+	}
+	x := &exporter{client: c, opts: opts.withDefaults(), target: &source{data: data}, entries: jsontree.NewObject()}
+	if err := x.open(path); err != nil {
+		return nil, err
+	}
+	for _, server := range servers {
+		if err := x.add(server); err != nil {
+			return nil, err
+		}
+	}
+	text, err := x.render(servers)
+	if err != nil {
+		return nil, refuse(path, "syntax", err.Error(), "")
+	}
+	x.Data = x.target.encoding.Encode(text)
+	return &x.Exported, nil
+}
+
+func refuse(path, code, message, hint string) error {
+	return &configstore.InvalidError{Path: path, Findings: []configstore.Finding{{Severity: configstore.SeverityError, Code: code, Message: message, Hint: hint}}}
+}
+
+// open reads the target, and finds where its servers go.
+func (x *exporter) open(path string) error {
+	c, t := x.client, x.target
+	absolute, _ := filepath.Abs(path)
+	if _, err := Read(path, t.data, Options{Dialect: c.name, Home: x.opts.Home}); err != nil {
+		return err
+	}
+	t.toml = c.name == "codex"
+	t.parse(absolute, false)
+	owner := cmp.Or(byPath(absolute), c)
+	switch {
+	case t.toml:
+		owner = codex()
+	case hasVersion(t.root):
+		owner = maka()
+	case c.name == Maka || !c.owns(absolute):
+		owner = cmp.Or(byLayout(t.root), owner)
+	}
+	if owner.name != c.name || t.toml && strings.Contains(filepath.Ext(path), "json") {
+		return refuse(path, "foreign_file", fmt.Sprintf("this is not a file for %s", c.name), "check --to and the path")
+	}
+
+	x.serversAt = c.serversAt[0]
+	if present := c.serversIn(t.root); len(present) > 0 {
+		x.serversAt = present[len(present)-1]
+	} else if c.name == "vscode" && filepath.Base(path) == "settings.json" {
+		x.serversAt = c.serversAt[1]
+	} else if c.name == "claude-code" && isBareMap(t.root) {
+		x.serversAt = nil
+	}
+	return nil
+}
+
+func (x *exporter) add(server configstore.Server) error {
+	w, err := newEntryWriter(x.client, x.serversAt, server, x.opts)
+	if err != nil {
+		return err
+	}
+	warn := func(code, hint, format string, args ...any) {
+		x.Warnings = append(x.Warnings, configstore.Finding{Severity: configstore.SeverityWarning, Code: code, Server: server.ID, Message: fmt.Sprintf(format, args...), Hint: hint})
+	}
+	x.client.write(w)
+	switch lost := w.lost(x.opts); {
+	case server.URL != "" && x.client.name == "claude-desktop":
+		warn("not_exported", "", "%s starts only commands, so this remote server is left out", x.client.name)
+		return nil
+	case slices.Contains(lost, "enabled"):
+		warn("not_exported", "", "%s has no off switch, so this disabled server is left out", x.client.name)
+		return nil
+	case slices.Contains(lost, "tools"):
+		warn("cannot_express", "it may offer tools that you have filtered out", "%s cannot express all of: %s", x.client.name, strings.Join(lost, ", "))
+	case len(lost) > 0:
+		warn("cannot_express", "", "%s cannot express all of: %s", x.client.name, strings.Join(lost, ", "))
+	}
+	x.IDs = append(x.IDs, server.ID)
+	x.entries.Append(server.ID, keepTheirs(w.out, x.target.root.Get(x.serversAt...).Get(server.ID)))
+	for _, name := range w.secrets {
+		if !slices.Contains(x.secrets, name) {
+			x.secrets = append(x.secrets, name)
+		}
+	}
+	return nil
+}
+
+// keepTheirs adds to entry what the old one says beyond how to reach the
+// server: approvals, a filter of the client's own, and fields unknown to us.
+func keepTheirs(entry, old *jsontree.Node) *jsontree.Node {
+	connection := []string{
+		"type", "transport", "transportType", "command", "args", "env", "environment", "env_vars", "inheritEnv", "envFile", "cwd", "enabled", "disabled",
+		"url", "httpUrl", "serverUrl", "headers", "http_headers", "env_http_headers", "bearer_token_env_var", "headersHelper", "oauth", "auth", "scopes",
+	}
+	for _, m := range old.Members() {
+		agrees := m.Key == "disabled" && m.IsFalse() && entry.Get("enabled") == nil || m.Key == "enabled" && m.IsTrue() && entry.Get("disabled") == nil
+		if entry.Get(m.Key) == nil && (agrees || !slices.Contains(connection, m.Key)) {
+			entry.Append(m.Key, m.Clone())
+		}
+	}
+	return entry
+}
+
+func (x *exporter) render(servers []configstore.Server) ([]byte, error) {
+	root := x.target.root
+	if x.target.toml {
+		return tomltree.SetTables(x.target.text, x.serversAt[0], x.entries)
+	}
+	doc, err := jsontree.Edit(x.target.text)
+	if err != nil {
+		return nil, err
+	}
+	if x.client.name == Maka {
+		doc.SetFirst("version", jsontree.NewNumber(fmt.Sprint(configstore.CurrentVersion)))
+	}
+	if root.Get(x.serversAt...).Kind() != jsontree.Object {
+		doc.Set(x.serversAt, jsontree.NewObject())
+	}
+	for _, entry := range x.entries.Members() {
+		doc.Patch(append(slices.Clip(x.serversAt), entry.Key), root.Get(x.serversAt...).Get(entry.Key), entry)
+	}
+	switch x.client.name {
+	case "vscode":
+		declareInputs(doc, root, x.serversAt, x.secrets)
+	case "gemini":
+		excludeServers(doc, root, servers)
+	}
+	return doc.Bytes(), nil
+}

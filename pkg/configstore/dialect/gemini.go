@@ -1,0 +1,59 @@
+package dialect
+
+import (
+	"slices"
+	"time"
+
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+)
+
+func gemini() *client {
+	return &client{
+		name:         "gemini",
+		projectFiles: []string{".gemini/settings.json"},
+		homeFiles:    []string{".gemini/settings.json"},
+		serversAt:    [][]string{{"mcpServers"}},
+		fields: []string{
+			"type", "command", "args", "env", "cwd", "url", "httpUrl", "headers", "timeout", "oauth",
+			"includeTools", "excludeTools", "trust", "description", "authProviderType",
+		},
+		variables:   braced | unbraced,
+		timeoutUnit: time.Millisecond,
+		oauthFields: map[string]string{"clientId": "clientId", "clientSecret": "clientSecret", "scopes": "scopes"},
+		read: func(r *reader) {
+			s, allowed, excluded := r.scope(), r.root.Get("mcp", "allowed"), texts(r.root.Get("mcp", "excluded"))
+			s.off = func(id string) bool {
+				return slices.Contains(excluded, id) || allowed.Kind() == jsontree.Array && !slices.Contains(texts(allowed), id)
+			}
+			r.readAll(s)
+		},
+		write: func(w *entryWriter) {
+			if w.server.Transport == configstore.TransportStreamableHTTP {
+				w.field("url", "httpUrl")
+			} else if w.server.Transport == configstore.TransportSSE {
+				w.kind("", "", "sse")
+			}
+			w.common()
+			w.filter("allow", "includeTools")
+			w.filter("deny", "excludeTools")
+			w.switchedElsewhere = true
+		},
+	}
+}
+
+// excludeServers switches servers off and on in Gemini's one list for that.
+func excludeServers(doc *jsontree.Document, root *jsontree.Node, servers []configstore.Server) {
+	before := texts(root.Get("mcp", "excluded"))
+	after := slices.Clone(before)
+	for _, s := range servers {
+		if !s.Disabled {
+			after = slices.DeleteFunc(after, func(id string) bool { return id == s.ID })
+		} else if !slices.Contains(after, s.ID) {
+			after = append(after, s.ID)
+		}
+	}
+	if !slices.Equal(before, after) {
+		doc.Set([]string{"mcp", "excluded"}, stringArray(after))
+	}
+}

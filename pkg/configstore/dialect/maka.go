@@ -1,0 +1,56 @@
+package dialect
+
+import (
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+)
+
+// maka is our own format, as the desktop app also keeps it. Only an import or an export comes this way.
+func maka() *client {
+	return &client{
+		name:        Maka,
+		configFiles: []string{"Maka/workspaces/default/mcp.json"},
+		serversAt:   [][]string{{"mcpServers"}},
+		read: func(r *reader) {
+			r.tree.Delete("version")
+			if version := r.root.Get("version"); hasVersion(r.root) {
+				r.tree.Append("version", r.copy(version, (*jsontree.Node).Text))
+			}
+			r.readAll(r.scope())
+		},
+		write: func(w *entryWriter) { w.out = w.entry.Clone() },
+	}
+}
+
+// readOurs takes an entry as it is, except that only a file that says it is ours may reach for files and secrets.
+func (e *entryReader) readOurs() *jsontree.Node {
+	trusted := e.opts.Dialect == Maka || hasVersion(e.root) && !e.isSnippet()
+	e.out = e.copy(e.in, func(n *jsontree.Node) string {
+		escaped := false
+		text := configstore.Rewrite(n.Text(), configstore.Escape, func(ref configstore.Reference) string {
+			if trusted || ref.Kind == "env" {
+				return spellOurs(ref)
+			}
+			escaped = true
+			e.warn(n, "unexpanded_placeholder", "if you trust the source, import it with --from maka", "%s in pasted text stays plain text", ref)
+			return configstore.Escape(ref.String())
+		})
+		if !escaped {
+			return n.Text()
+		}
+		return text
+	})
+	if timeout := e.in.Get("timeout"); timeout != nil {
+		e.out.Delete("timeout")
+		e.readTimeout()
+	}
+	e.settlePaths()
+	return e.out
+}
+
+func spellOurs(ref configstore.Reference) string {
+	if fallback, ok := ref.Default(); ok {
+		return "${env:" + ref.Name + ":-" + fallback + "}"
+	}
+	return ref.String()
+}

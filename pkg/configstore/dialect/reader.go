@@ -1,0 +1,192 @@
+package dialect
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/redact"
+	"github.com/maka-mcp/maka-mcp/internal/suggest"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+)
+
+// Bounds on the work that one file can cause. The normalizer names the limit on servers.
+const (
+	maxEntries  = 1001
+	maxFindings = 10_000
+)
+
+// A reader translates one client's file into a tree in mcp.json's form.
+type reader struct {
+	*File
+	client *client
+	sure   bool // of the client
+	path   string
+	opts   Options
+	root   *jsontree.Node
+
+	servers  *jsontree.Node
+	findings []configstore.Finding
+}
+
+// A scope is what a group of entries share.
+type scope struct {
+	// project is the folder that they belong to, or "".
+	project string
+	// off reports whether something outside an entry switches it off.
+	off func(id string) bool
+}
+
+func newReader(f *File, c *client, path string, opts Options) *reader {
+	f.tree, f.origin = jsontree.NewObject(), map[*jsontree.Node]*jsontree.Node{}
+	f.tree.Append("version", jsontree.NewNumber("3"))
+	return &reader{File: f, client: c, path: path, opts: opts, root: f.source.root, servers: f.tree.Append("mcpServers", jsontree.NewObject())}
+}
+
+// translate fills in the file's Config, and returns its findings.
+func (r *reader) translate() []configstore.Finding {
+	if r.client.read != nil {
+		r.client.read(r)
+	} else {
+		r.readAll(r.scope())
+	}
+	config, err := configstore.Parse(r.tree.Numbered())
+	nodes := slices.Collect(r.tree.All())
+	for _, found := range findingsOf(config, err) {
+		r.findings = append(r.findings, r.locate(found, nodes[min(found.Line, len(nodes))-1]))
+	}
+	if r.Config = config; r.client.name != Maka {
+		config.Version = 0
+	}
+	config.Warnings = nil
+	if r.opts.Import {
+		r.findings = append(r.findings, r.Check(adoptionFindings)...)
+	}
+	return r.findings
+}
+
+func (r *reader) scope() scope {
+	return scope{project: r.client.project(r.path, r.opts.Home), off: func(string) bool { return false }}
+}
+
+// containers returns the maps of servers in the file.
+func (r *reader) containers() []*jsontree.Node {
+	var found []*jsontree.Node
+	for _, path := range r.client.serversIn(r.root) {
+		n := r.root.Get(path...) // One inside another, as mcp.servers is, takes its place.
+		found = append(slices.DeleteFunc(found, func(outer *jsontree.Node) bool { return outer == n.Parent() }), n)
+	}
+	switch usual := r.root.Get("mcpServers"); {
+	case len(found) > 0:
+	case isBareMap(r.root) && (r.opts.Import || r.client.name == "claude-code"):
+		return []*jsontree.Node{r.root}
+	case holdsServers(usual) && (!r.sure || r.opts.Import):
+		return []*jsontree.Node{usual}
+	case isServer(r.root):
+		r.report(configstore.SeverityError, r.root, "", "misplaced_server", "this is one server without a name", `put it under one, as in {"name": {…}}`)
+	}
+	r.misplaced(found)
+	return found
+}
+
+// misplaced warns of servers that the client would not see.
+func (r *reader) misplaced(containers []*jsontree.Node) {
+	right := r.client.serversAt[0][0]
+	for _, m := range r.root.Members() {
+		switch {
+		case slices.Contains(containers, m), slices.Contains(containers, m.Get("servers")):
+		case isServer(m) && m.Get("command") != nil && len(containers) > 0 && m.Key != "terminal",
+			slices.ContainsFunc(m.Members(), isServer) && suggest.Slip(m.Key, []string{"mcpServers", "servers", right}) != "":
+			r.report(configstore.SeverityWarning, m, "", "misplaced_server", fmt.Sprintf("%s does not look for servers in %q", r.client.name, m.Key), fmt.Sprintf("they belong under %q", right))
+		}
+	}
+}
+
+func (r *reader) readAll(s scope) {
+	for _, container := range r.containers() {
+		r.readEntries(container, s)
+	}
+}
+
+func (r *reader) readEntries(container *jsontree.Node, s scope) {
+	if container.Kind() != jsontree.Object && container.Kind() != jsontree.Null {
+		r.report(configstore.SeverityError, container, "", "wrong_type", fmt.Sprintf("%q must be an object, not %s", container.Key, container.Kind()), "")
+	}
+	for _, twin := range container.Parent().Members() {
+		if twin.Key == container.Key && twin != container {
+			r.duplicate(twin, "")
+		}
+	}
+	for _, entry := range container.Members() {
+		if container != r.root || entry.Kind() == jsontree.Object {
+			r.readEntry(entry.Key, entry, s)
+		}
+	}
+}
+
+func (r *reader) readEntry(id string, entry *jsontree.Node, s scope) {
+	if len(r.opts.Only) > 0 && !slices.Contains(r.opts.Only, id) || len(r.servers.Members())+len(r.Skipped) > 10*maxEntries || len(r.servers.Members()) >= maxEntries {
+		return
+	}
+	e := &entryReader{reader: r, scope: s, id: id, in: entry, taken: map[*jsontree.Node]bool{}}
+	if out := e.read(); out != nil {
+		r.servers.Append(id, out)
+	} else {
+		r.Skipped = append(r.Skipped, id)
+	}
+}
+
+func (r *reader) duplicate(n *jsontree.Node, id string) {
+	r.report(configstore.SeverityError, n, id, "duplicate_key", fmt.Sprintf("the key %q appears twice", n.Key), "remove or rename one of them")
+}
+
+func (r *reader) report(severity configstore.Severity, n *jsontree.Node, id, code, message, hint string) {
+	if len(r.findings) < maxFindings || severity == configstore.SeverityError && len(r.findings) < 2*maxFindings {
+		f := r.source.finding(severity, n, code, message, hint)
+		f.Server = redact.Cut(id, 128)
+		r.findings = append(r.findings, f)
+	}
+}
+
+// from records that a node of ours stands for one of the source, and returns it.
+func (r *reader) from(source, n *jsontree.Node) *jsontree.Node {
+	r.origin[n] = source
+	return n
+}
+
+// copy returns a copy of a source node, each string passed through text.
+func (r *reader) copy(source *jsontree.Node, text func(*jsontree.Node) string) *jsontree.Node {
+	n := jsontree.NewObject()
+	switch source.Kind() {
+	case jsontree.String:
+		n = jsontree.NewString(text(source))
+	case jsontree.Array:
+		n = jsontree.NewArray()
+		fallthrough
+	case jsontree.Object:
+		for _, child := range slices.Concat(source.Items(), source.Members()) {
+			n.Append(child.Key, r.copy(child, text))
+		}
+	default:
+		n = source.Clone()
+	}
+	return r.from(source, n)
+}
+
+// folder returns where the file's relative paths start, in the absence of a project.
+func (r *reader) folder(s scope) string {
+	if r.path == "" {
+		return r.opts.Dir
+	}
+	return cmp.Or(s.project, filepath.Dir(r.path))
+}
+
+func texts(list *jsontree.Node) []string {
+	var values []string
+	for _, item := range list.Items() {
+		values = append(values, item.Text())
+	}
+	return values
+}

@@ -1,0 +1,112 @@
+package dialect
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/redact"
+	"github.com/maka-mcp/maka-mcp/internal/textfile"
+	"github.com/maka-mcp/maka-mcp/internal/tomltree"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+)
+
+// A source is a file's text and its tree, in whatever syntax.
+type source struct {
+	data     []byte
+	text     []byte
+	encoding textfile.Encoding
+	toml     bool
+	// pasted is set if the text needed mending, and shift by how much that moved it.
+	pasted bool
+	shift  int
+
+	root    *jsontree.Node
+	fault   *configstore.Finding // why there is no root
+	locator *textfile.Locator
+}
+
+// identify parses the source, and says whose it is. Only an unknown dialect is an error.
+func (s *source) identify(path string, opts Options) (c *client, sure bool, err error) {
+	s.toml = opts.Dialect == "codex"
+	if opts.Dialect != "" {
+		s.parse("", opts.Import)
+		c, err = clientNamed(opts.Dialect)
+		return c, true, err
+	}
+	if s.parse(path, opts.Import); s.toml {
+		return codex(), true, nil
+	}
+	c, sure = detect(path, s.root, opts.Import)
+	return c, sure, nil
+}
+
+func (s *source) parse(path string, mend bool) {
+	var err error
+	s.text, s.encoding, err = textfile.Decode(s.data)
+	if invalid, ok := errors.AsType[*textfile.InvalidError](err); ok {
+		s.failAt(invalid.Offset, "encoding", invalid.Error(), "save the file as UTF-8")
+		return
+	}
+	text := s.text
+	if mend {
+		text, s.pasted = unfence(text)
+	}
+	switch s.toml = s.toml || isTOML(path, text); {
+	case s.toml:
+		s.root, err = tomltree.Parse(text)
+	case jsontree.IsBlank(text):
+		s.root = jsontree.NewObject()
+	case mend && isFragment(text):
+		s.pasted, s.shift = true, 1
+		s.root, err = jsontree.Parse(slices.Concat([]byte("{"), text, []byte("\n}")))
+	default:
+		s.root, err = jsontree.Parse(text)
+	}
+	if syntax, ok := errors.AsType[*jsontree.SyntaxError](err); ok && syntax.Limit {
+		s.failAt(syntax.Offset, "limit", syntax.Message, syntax.Hint)
+	} else if ok {
+		s.failAt(syntax.Offset, "syntax", syntax.Message, syntax.Hint)
+	} else if s.root.Kind() != jsontree.Object {
+		s.failAt(s.root.Offset, "wrong_type", "the top level must be an object, not "+s.root.Kind().String(), "")
+	}
+}
+
+// unfence blanks all but the first Markdown code block, so that positions stay true.
+func unfence(text []byte) (plain []byte, fenced bool) {
+	var fences [][2]int // where each fence's line starts and ends
+	at := 0
+	for line := range bytes.Lines(text) {
+		if trimmed := bytes.TrimSpace(line); bytes.HasPrefix(trimmed, []byte("```")) || bytes.HasPrefix(trimmed, []byte("~~~")) {
+			fences = append(fences, [2]int{at, at + len(line)})
+		}
+		if at += len(line); len(fences) == 2 {
+			break
+		}
+	}
+	if len(fences) == 0 {
+		return text, false
+	}
+	fences = append(fences, [2]int{len(text), len(text)})
+	return append(bytes.Repeat([]byte(" "), fences[0][1]), text[fences[0][1]:fences[1][0]]...), true
+}
+
+// isFragment reports whether text is the inside of an object.
+func isFragment(text []byte) bool {
+	i := bytes.IndexAny(text, `"{[`)
+	return i >= 0 && text[i] == '"' && jsontree.IsBlank(text[:i])
+}
+
+func (s *source) failAt(offset int, code, message, hint string) {
+	s.fault = new(s.finding(configstore.SeverityError, &jsontree.Node{KeyOffset: offset}, code, message, hint))
+}
+
+// finding returns a finding at a node of the source, or at its start for nil.
+func (s *source) finding(severity configstore.Severity, n *jsontree.Node, code, message, hint string) configstore.Finding {
+	f := configstore.Finding{Severity: severity, Code: code, Message: redact.Cut(redact.Text(message), 500), Hint: hint, Pointer: redact.Text(n.Pointer())}
+	s.locator = cmp.Or(s.locator, textfile.NewLocator(s.text))
+	f.Line, f.Column = s.locator.Position(cmp.Or(n, &jsontree.Node{}).KeyOffset - s.shift)
+	return f
+}

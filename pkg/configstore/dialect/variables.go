@@ -1,0 +1,170 @@
+package dialect
+
+import (
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/maka-mcp/maka-mcp/internal/entrytext"
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/shellword"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+)
+
+// variables is a set of the placeholders that a client expands.
+type variables uint8
+
+const (
+	envColon  variables = 1 << iota // ${env:V}
+	braced                          // ${V} and ${V:-default}
+	unbraced                        // $V
+	workspace                       // ${workspaceFolder}, ${userHome} and the like
+	inputs                          // ${input:id}
+	curly                           // {env:V} and {file:path}
+)
+
+const (
+	pluginRoot     = "CLAUDE_PLUGIN_ROOT"
+	maxPlaceholder = 1024
+)
+
+// expand respells a string of the source. What the client would expand becomes
+// a reference, and all else stays inert.
+func (e *entryReader) expand(n *jsontree.Node) string {
+	var out strings.Builder
+	text, plain := n.Text(), 0
+	for i := 0; i < len(text); i++ {
+		if text[i] != '$' && text[i] != '{' {
+			continue
+		}
+		if length, ours := e.placeholder(n, text[i:], i == 0); length > 0 {
+			out.WriteString(inert(text[plain:i]) + ours)
+			i, plain = i+length-1, i+length
+		}
+	}
+	return out.String() + inert(text[plain:])
+}
+
+// inert escapes text only if we would otherwise read something into it.
+func inert(text string) string {
+	if strings.Contains(text, "$${") || strings.Contains(text, "${env:") || strings.Contains(text, "${secret:") || strings.Contains(text, "${file:") {
+		return configstore.Escape(text)
+	}
+	return text
+}
+
+// placeholder translates the one at the start of text, and returns its length, or 0.
+func (e *entryReader) placeholder(n *jsontree.Node, text string, first bool) (length int, ours string) {
+	syntax := e.client.variables
+	body, _, closed := strings.Cut(text[1:min(len(text), maxPlaceholder)], "}")
+	switch {
+	case text[0] == '{' && closed && syntax&curly != 0:
+		return e.curlyPlaceholder(body)
+	case text[0] == '{':
+		return 0, ""
+	case syntax&unbraced != 0 && variableNameLength(text[1:]) > 0:
+		length = 1 + variableNameLength(text[1:])
+		return length, "${env:" + text[1:length] + "}"
+	case !closed || !strings.HasPrefix(body, "{"):
+		return 0, ""
+	}
+	if ours, ok := e.dollarPlaceholder(n, body[1:], first && strings.HasPrefix(text[len(body)+2:], "/")); ok {
+		return len(body) + 2, ours
+	}
+	if refs := configstore.References(text[:len(body)+2]); len(refs) > 0 {
+		e.warn(n, "unexpanded_placeholder", "", "%s does not expand %s, so it stays plain text", e.client.name, refs[0])
+	}
+	return 0, ""
+}
+
+func (e *entryReader) curlyPlaceholder(body string) (length int, ours string) {
+	switch kind, name, _ := strings.Cut(body, ":"); {
+	case kind == "env" && name != "":
+		return len(body) + 2, "${" + body + "}"
+	case kind == "file" && name != "" && !e.isSnippet():
+		if entrytext.IsRelative(name) {
+			name = filepath.Join(filepath.Dir(e.path), name)
+		}
+		return len(body) + 2, "${file:" + name + "}"
+	}
+	return 0, ""
+}
+
+func (e *entryReader) dollarPlaceholder(n *jsontree.Node, name string, startsPath bool) (ours string, ok bool) {
+	syntax := e.client.variables
+	variable, _, _ := strings.Cut(name, ":-")
+	switch kind, rest, _ := strings.Cut(name, ":"); {
+	case syntax&envColon != 0 && kind == "env" && rest != "":
+		return "${" + name + "}", true
+	case syntax&inputs != 0 && kind == "input" && rest != "":
+		if e.opts.Import {
+			e.warn(n, "needs_secret", "set it with: maka-mcp secret set "+shellword.Quote(rest), "${input:%s} has become the stored secret of that name", rest)
+		}
+		return "${secret:" + rest + "}", true
+	case e.client.name == "claude-code" && (name == pluginRoot || name == "CLAUDE_PROJECT_DIR"):
+		return e.projectFolder()
+	case syntax&braced != 0 && isVariableName(variable):
+		return "${env:" + name + "}", true
+	case syntax&workspace != 0:
+		return e.workspacePlaceholder(name, startsPath && n.Parent().Key != "env")
+	}
+	return "", false
+}
+
+func (e *entryReader) workspacePlaceholder(name string, tildeWorks bool) (string, bool) {
+	switch name {
+	case "workspaceFolder", "workspaceRoot":
+		return e.projectFolder()
+	case "workspaceFolderBasename":
+		folder, ok := e.projectFolder()
+		return filepath.Base(folder), ok
+	case "pathSeparator", "/":
+		return string(filepath.Separator), true
+	case "userHome":
+		if tildeWorks {
+			return "~", true
+		} else if runtime.GOOS == "windows" {
+			return "${env:USERPROFILE}", true
+		}
+		return "${env:HOME}", true
+	}
+	return "", false
+}
+
+// projectFolder has no answer for a user's own file, which serves every project.
+func (e *entryReader) projectFolder() (string, bool) {
+	folder := strings.TrimSuffix(e.folder(e.scope), string(filepath.Separator)+".claude-plugin")
+	return configstore.Escape(folder), e.project != "" || !e.client.owns(e.path)
+}
+
+// isSnippet reports whether the text may be a stranger's, and so must not reach for files or secrets.
+func (r *reader) isSnippet() bool { return r.opts.Dialect == "" && (r.path == "" || r.source.pasted) }
+
+func variableNameLength(text string) int {
+	for i := range len(text) {
+		c := text[i]
+		if c != '_' && (c|0x20 < 'a' || c|0x20 > 'z') && (i == 0 || c < '0' || c > '9') {
+			return i
+		}
+	}
+	return len(text)
+}
+
+func isVariableName(name string) bool { return name != "" && variableNameLength(name) == len(name) }
+
+// spell writes a reference as the client would, or returns it as it is if the client cannot.
+func (v variables) spell(ref configstore.Reference) string {
+	fallback, hasFallback := ref.Default()
+	switch {
+	case ref.Kind == "secret" && v&inputs != 0:
+		return "${input:" + ref.Name + "}"
+	case ref.Kind != "secret" && v&curly != 0:
+		return "{" + ref.Kind + ":" + ref.Name + "}"
+	case ref.Kind == "env" && v&braced != 0 && hasFallback:
+		return fmt.Sprintf("${%s:-%s}", ref.Name, fallback)
+	case ref.Kind == "env" && v&braced != 0:
+		return "${" + ref.Name + "}"
+	}
+	return ref.String()
+}

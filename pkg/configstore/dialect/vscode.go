@@ -1,0 +1,42 @@
+package dialect
+
+import (
+	"slices"
+
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+)
+
+func vsCode() *client {
+	return &client{
+		name:         "vscode",
+		projectFiles: []string{".vscode/mcp.json", ".vscode/settings.json"},
+		configFiles:  []string{"Code/User/mcp.json", "Code/User/settings.json"},
+		serversAt:    [][]string{{"servers"}, {"mcp", "servers"}, {"mcp.servers"}},
+		fields:       []string{"type", "command", "args", "env", "envFile", "cwd", "url", "headers", "oauth", "dev", "gallery", "version", "sandboxEnabled"},
+		variables:    envColon | workspace | inputs,
+		oauthFields:  map[string]string{"clientId": "clientId"},
+		write: func(w *entryWriter) {
+			w.kind("stdio", "http", "sse")
+			w.common()
+		},
+	}
+}
+
+// declareInputs adds a prompt for each secret, beside the servers at path, unless there is one.
+func declareInputs(doc *jsontree.Document, root *jsontree.Node, serversAt, secrets []string) {
+	path := append(slices.Clone(serversAt[:len(serversAt)-1]), "inputs")
+	if serversAt[0] == "mcp.servers" {
+		path = []string{"mcp.inputs"}
+	}
+	for _, name := range secrets {
+		if slices.ContainsFunc(root.Get(path...).Items(), func(n *jsontree.Node) bool { return n.Get("id").Text() == name }) {
+			continue
+		}
+		input := jsontree.NewObject()
+		input.Append("type", jsontree.NewString("promptString"))
+		input.Append("id", jsontree.NewString(name))
+		input.Append("description", jsontree.NewString(name))
+		input.Append("password", jsontree.NewBool(true))
+		doc.Append(path, input)
+	}
+}
