@@ -37,6 +37,7 @@ type Node struct {
 	source   []byte // a parsed string as written, which may hold lone surrogates
 	children []*Node
 	parent   *Node
+	position int // among its parent's children
 
 	// Key is the member name under which the parent object holds this node.
 	Key string
@@ -121,7 +122,7 @@ func (n *Node) index(key string) int {
 
 // Append adds child at the end of an array, or of an object under key, and returns it.
 func (n *Node) Append(key string, child *Node) *Node {
-	child.Key, child.parent = key, n
+	child.Key, child.parent, child.position = key, n, len(n.children)
 	n.children = append(n.children, child)
 	return child
 }
@@ -153,6 +154,9 @@ func (n *Node) Clone() *Node {
 	return &clone
 }
 
+// Position returns the node's index in its array or object.
+func (n *Node) Position() int { return n.position }
+
 // Parent returns the array or object that holds n, or nil.
 func (n *Node) Parent() *Node { return n.parent }
 
@@ -160,6 +164,9 @@ func (n *Node) Parent() *Node { return n.parent }
 func (n *Node) Delete(key string) {
 	if i := n.index(key); i >= 0 {
 		n.children = slices.Delete(n.children, i, i+1)
+		for _, later := range n.children[i:] {
+			later.position--
+		}
 	}
 }
 
@@ -216,7 +223,7 @@ func (n *Node) Pointer() string {
 	case n == nil || n.parent == nil:
 		return ""
 	case n.parent.kind == Array:
-		return n.parent.Pointer() + "/" + strconv.Itoa(slices.Index(n.parent.children, n))
+		return n.parent.Pointer() + "/" + strconv.Itoa(n.position)
 	}
 	return n.parent.Pointer() + "/" + strings.ReplaceAll(strings.ReplaceAll(n.Key, "~", "~0"), "/", "~1")
 }

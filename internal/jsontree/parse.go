@@ -33,7 +33,9 @@ func From(v any) (*Node, error) {
 }
 
 // IsBlank reports whether text holds nothing but white space and comments.
-func IsBlank(text []byte) bool { return hujson.Extra(endComment(text)).IsValid() }
+func IsBlank(text []byte) bool {
+	return hujson.Extra(endComment(text)).IsValid() && CheckLimits(text) == nil
+}
 
 // endComment ends the last line, since hujson refuses a comment at the very end.
 func endComment(text []byte) []byte {
@@ -64,7 +66,11 @@ func CheckLimits(text []byte) error {
 		case '"':
 			i = StringEnd(text, i) - 1
 		case '/':
-			i = commentEnd(text, i) - 1
+			end := commentEnd(text, i)
+			if bytes.HasPrefix(text[i:], []byte("//")) && bytes.IndexByte(bytes.TrimSpace(text[i:end]), '\r') >= 0 {
+				return &SyntaxError{Offset: i, Message: "lines end in CR alone, so this comment swallows those after it", Hint: "save the file with LF or CRLF line ends"}
+			}
+			i = end - 1
 		case '{', '[':
 			depth, values = depth+1, values+1
 		case '}', ']':

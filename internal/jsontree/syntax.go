@@ -53,6 +53,8 @@ func explain(text []byte, err error) *SyntaxError {
 		return fault("a curly quote", `use straight quotes (")`)
 	case r == '\'':
 		return fault("a single quote", `JSON strings take double quotes (")`)
+	case r == '`':
+		return fault("a Markdown code fence", "remove the lines of backticks")
 	case r == '#':
 		return fault("a # comment", "comments start with //")
 	case bytes.IndexByte(text[:min(at+2, len(text))], 0) >= 0:

@@ -25,6 +25,9 @@ func WarningCodes() []string {
 	}
 }
 
+// maxFindings bounds the work that one server can cause.
+const maxFindings = 1000
+
 // A report gathers the findings on one server. Their pointers lead into its entry.
 type report struct {
 	server   configstore.Server
@@ -38,16 +41,21 @@ func newReport(s configstore.Server) *report {
 }
 
 func (r *report) add(pointer, code, hint, format string, args ...any) {
+	if len(r.findings) == maxFindings {
+		return
+	}
 	r.findings = append(r.findings, configstore.Finding{
 		Severity: configstore.SeverityWarning, Server: r.server.ID, Pointer: pointer, Code: code, Message: fmt.Sprintf(format, args...), Hint: hint,
 	})
 }
 
 // values returns the entry's strings that may hold a reference.
-func (r *report) values() []*jsontree.Node {
+func (r *report) values() []*jsontree.Node { return valuesOf(r.entry) }
+
+func valuesOf(entry *jsontree.Node) []*jsontree.Node {
 	var values []*jsontree.Node
 	for _, key := range []string{"command", "args", "env", "envFile", "cwd", "url", "headers", "oauth"} {
-		for n := range r.entry.Get(key).All() {
+		for n := range entry.Get(key).All() {
 			if n.Kind() == jsontree.String {
 				values = append(values, n)
 			}

@@ -41,7 +41,7 @@ func (l *Linter) File(file *dialect.File, dir string) []configstore.Finding {
 	}
 	// The reader may have spoken of the same placeholder.
 	return slices.CompactFunc(findings, func(a, b configstore.Finding) bool {
-		return a.Code == "unexpanded_placeholder" && a.Code == b.Code && a.Pointer == b.Pointer
+		return a.Code == "unexpanded_placeholder" && b.Code == "unexpanded_placeholder" && a.Pointer == b.Pointer
 	})
 }
 

@@ -72,6 +72,8 @@ func TestFindings(t *testing.T) {
 		entry(`"command":"C:\Users\me"`):               "error syntax 1:46 lone backslash",
 		entry(`"command":"C:\new\tool"`):               "error syntax 1:43 lone backslash",
 		"{'a': 1}":                                     "error syntax 1:2 single quote",
+		"// one\r{}\r":                                 "error syntax 1:1 CR alone",
+		"```json\n{}\n```":                             "error syntax 1:1 code fence",
 		"{a: 1}":                                       "error syntax 1:2 double quotes",
 		"{\"a\": 1\r\n \"b\": 2}":                      "error syntax 2:2 comma",
 		"{\u00a0}":                                     "error syntax 1:2 U+00A0",

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -33,10 +34,7 @@ func TestReferences(t *testing.T) {
 
 func TestEscapedTextIsInert(t *testing.T) {
 	check.Property(t, func(t *rapid.T) {
-		text := ""
-		for _, part := range rapid.SliceOf(rapid.SampledFrom([]string{"$", "{", "}", "${", "env:", "file:", "A", ":-"})).Draw(t, "parts") {
-			text += part
-		}
+		text := strings.Join(rapid.SliceOf(rapid.SampledFrom([]string{"$", "{", "}", "${", "env:", "file:", "A", ":-"})).Draw(t, "parts"), "")
 		resolved, err := configstore.Server{ID: "s", Command: "c", Args: []string{configstore.Escape(text)}}.Resolve(configstore.Environment{})
 		check.Must(t, err)
 		check.Equal(t, "argument", resolved.Server.Args[0], text)

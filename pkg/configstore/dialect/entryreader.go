@@ -125,7 +125,7 @@ func (e *entryReader) readTarget() bool {
 
 	kind := e.take("type", "transportType", "transport")
 	transport := cmp.Or(e.client.bareURL, configstore.TransportAuto)
-	switch name := strings.ToLower(strings.NewReplacer("-", "", "_", "").Replace(kind.Text())); {
+	switch name := strings.ToLower(strings.NewReplacer("-", "", "_", "", " ", "").Replace(kind.Text())); {
 	case name == "http", name == "streamablehttp", kind == nil && address != nil && address.Key == "httpUrl":
 		transport = configstore.TransportStreamableHTTP
 	case name == "sse":
@@ -249,7 +249,7 @@ func (e *entryReader) usesRelativePaths() bool {
 
 // reportRest speaks of every field that was not understood.
 func (e *entryReader) reportRest() {
-	for _, m := range e.in.Members() {
+	for _, m := range e.in.Members()[:min(len(e.in.Members()), maxFindings)] {
 		switch meant := suggest.Slip(m.Key, e.client.fields); {
 		case e.taken[m]:
 		case meant == m.Key:

@@ -139,6 +139,9 @@ func (x *exporter) open(path string) error {
 	}
 
 	x.serversAt = c.serversAt[0]
+	if isServer(t.root.Get(x.serversAt...)) && (c.name != "claude-code" || !isBareMap(t.root)) {
+		return refuse(path, "misplaced_server", fmt.Sprintf("%q holds one server's fields instead of named servers", x.serversAt[0]), "give that server a name")
+	}
 	if present := c.serversIn(t.root); len(present) > 0 {
 		x.serversAt = present[len(present)-1]
 	} else if c.name == "vscode" && filepath.Base(path) == "settings.json" {

@@ -36,13 +36,13 @@ func serverFor(t *rapid.T, name dialect.Name, id string) configstore.Server {
 		return slices.Contains(strings.Fields(abilities[name]), ability) && rapid.Bool().Draw(t, ability)
 	}
 	value := func(runes string) string {
-		text := rapid.StringOf(rapid.RuneFrom([]rune(runes))).Draw(t, "text")
+		parts := []string{rapid.StringOf(rapid.RuneFrom([]rune(runes))).Draw(t, "text")}
 		for _, ref := range [][2]string{{"env", "${env:A_1}"}, {"default", "${env:B:-b c}"}, {"secret", "${secret:s-1}"}, {"file", "${file:/f}"}} {
 			if may(ref[0]) {
-				text += ref[1]
+				parts = append(parts, ref[1])
 			}
 		}
-		return text
+		return strings.Join(parts, "")
 	}
 	const anything = "a \"'\\#=[]é数😀\u007f/"
 	s := configstore.Server{ID: id, Disabled: may("off")}

@@ -29,9 +29,10 @@ func gemini() *client {
 			r.readAll(s)
 		},
 		write: func(w *entryWriter) {
-			if w.server.Transport == configstore.TransportStreamableHTTP {
+			switch w.server.Transport {
+			case configstore.TransportStreamableHTTP:
 				w.field("url", "httpUrl")
-			} else if w.server.Transport == configstore.TransportSSE {
+			case configstore.TransportSSE:
 				w.kind("", "", "sse")
 			}
 			w.common()

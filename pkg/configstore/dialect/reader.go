@@ -97,6 +97,8 @@ func (r *reader) misplaced(containers []*jsontree.Node) {
 	for _, m := range r.root.Members() {
 		switch {
 		case slices.Contains(containers, m), slices.Contains(containers, m.Get("servers")):
+		case isServer(m) && m.Key == right:
+			r.report(configstore.SeverityWarning, m, "", "misplaced_server", fmt.Sprintf("%q holds one server's fields instead of named servers", right), "give that server a name")
 		case isServer(m) && m.Get("command") != nil && len(containers) > 0 && m.Key != "terminal",
 			slices.ContainsFunc(m.Members(), isServer) && suggest.Slip(m.Key, []string{"mcpServers", "servers", right}) != "":
 			r.report(configstore.SeverityWarning, m, "", "misplaced_server", fmt.Sprintf("%s does not look for servers in %q", r.client.name, m.Key), fmt.Sprintf("they belong under %q", right))
