@@ -2,8 +2,8 @@ package cli
 
 import (
 	"context"
-	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -23,6 +23,9 @@ const (
 	ownTimeout = "own-timeout"
 )
 
+// maxWarnings keeps a long batch from remembering warnings without end.
+const maxWarnings = 10_000
+
 // An app is what every command shares: the streams, the global flags, and the
 // costly things, which are made only when asked for.
 type app struct {
@@ -36,8 +39,11 @@ type app struct {
 	interrupted chan error
 	// adHocCommand is the id given to a server that was named by -- COMMAND.
 	adHocCommand string
-	stdinTaken   bool
-	warned       sync.Map
+	// streaming is set when standard output is one JSON document a line.
+	streaming  bool
+	stdinTaken bool
+	warnings   atomic.Int64
+	warned     sync.Map
 
 	mu       sync.Mutex
 	cleanups []func()
@@ -102,9 +108,11 @@ func (a *app) onClose(cleanup func()) {
 func (a *app) close() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for _, cleanup := range slices.Backward(a.cleanups) {
-		cleanup()
+	var all sync.WaitGroup
+	for _, cleanup := range a.cleanups {
+		all.Go(cleanup)
 	}
+	all.Wait()
 }
 
 // managerOptions returns the options for servers whose config lies in dir.
@@ -142,6 +150,9 @@ func (a *app) warn(w manager.Warning) {
 	key := w
 	if w.Code == "stdout_noise" { // Its count grows as the server goes on.
 		key.Message = ""
+	}
+	if _, shown := a.warned.Load(key); !shown && a.warnings.Add(1) > maxWarnings {
+		return
 	}
 	switch _, shown := a.warned.LoadOrStore(key, true); {
 	case shown:

@@ -20,6 +20,11 @@ type callOptions struct {
 	args, argsFile string
 	noValidate     bool
 	saveDir        string
+	input          inputFlags
+
+	batch       string
+	concurrency int
+	failFast    bool
 }
 
 func newCallCommand(a *app) *cobra.Command {
@@ -35,14 +40,24 @@ func newCallCommand(a *app) *cobra.Command {
   a.b=1        a member of an object
   tag=x tag=y  an array
 
+With --batch, each line {"id", "server", "tool", "arguments"} is answered by a line
+{"id", "result"} or {"id", "error"}, in order. A SERVER serves the lines that name none.
+
 ` + serverForms,
 		Example: `  maka-mcp call @demo echo message=hello
   maka-mcp call @demo add a=9007199254740993 b=1 --json
   maka-mcp call files write_file path=notes.txt content@=draft.txt
   maka-mcp call https://mcp.example.com/mcp search --args '{"query": "go", "limit": 3}'
-  maka-mcp call read_graph -- npx -y @modelcontextprotocol/server-memory`,
+  maka-mcp call read_graph -- npx -y @modelcontextprotocol/server-memory
+  maka-mcp call @demo greet --answer name=Ada
+  echo '{"tool": "echo", "arguments": {"message": "hi"}}' | maka-mcp call --batch - @demo`,
 		ValidArgsFunction: a.completeServers(1, demoID),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("batch") {
+				return runBatch(cmd, a, &o, args)
+			} else if flag := o.connection.given("concurrency", "fail-fast"); flag != "" {
+				return failure.Usage("", "%s goes with --batch", flag)
+			}
 			sel, rest, err := a.selectOne(cmd, args, &o.connection, 1, -1)
 			if err != nil {
 				return err
@@ -56,7 +71,14 @@ func newCallCommand(a *app) *cobra.Command {
 	flags.Var(once{&o.argsFile}, "args-file", "the same from a `file`, or from standard input for -")
 	flags.BoolVar(&o.noValidate, "no-validate", false, "check neither the arguments nor the result against the tool's schemas")
 	flags.StringVar(&o.saveDir, "save-dir", "", "write the result's images, audio and resources into this `folder`")
+	flags.StringVar(&o.batch, "batch", "", "make the calls in this JSON Lines `file`, or on standard input for -")
+	flags.IntVar(&o.concurrency, "concurrency", 1, "how many calls of a batch may run at once")
+	flags.BoolVar(&o.failFast, "fail-fast", false, "end a batch at its first failure")
+	o.input.register(cmd)
 	cmd.MarkFlagsMutuallyExclusive("args", "args-file")
+	for _, single := range []string{"args", "args-file", "save-dir", "input-responses", "request-state"} {
+		cmd.MarkFlagsMutuallyExclusive("batch", single)
+	}
 	return cmd
 }
 
@@ -70,6 +92,11 @@ func runCall(ctx context.Context, a *app, o *callOptions, sel selection, name st
 	if err != nil {
 		return err
 	}
+	opts, answers, err := o.input.callOptions(ctx, a, true)
+	if err != nil {
+		return err
+	}
+	opts.SkipValidation = o.noValidate
 
 	m := a.open(sel)
 	a.io.Busy("connecting to %s", id)
@@ -82,9 +109,11 @@ func runCall(ctx context.Context, a *app, o *callOptions, sel selection, name st
 		return badArguments(ctx, id, name, err)
 	}
 	a.io.Busy("calling %s", name)
-	result, err := m.Call(ctx, tool, arguments.JSON(), manager.CallOptions{SkipValidation: o.noValidate, OnProgress: a.progress, OnWarning: a.warn})
+	result, err := m.Call(ctx, tool, arguments.JSON(), opts)
 	a.io.Idle()
-	a.warnAbout(m, id)
+	if a.warnAbout(m, id); err == nil {
+		a.warnUnused(answers)
+	}
 	return a.showResult(result, err, saver)
 }
 

@@ -46,6 +46,14 @@ func (f *connectionFlags) given(names ...string) string {
 	return ""
 }
 
+// refuse returns an error if one of the flags is given where no server can use it.
+func (f *connectionFlags) refuse() error {
+	if flag := f.given("env", "inherit-env", "cwd", "header", "transport", "protocol"); flag != "" {
+		return failure.Usage("change a configured server with `maka-mcp edit`", "%s is for a server that is named by its URL or its command", flag)
+	}
+	return nil
+}
+
 // newServer makes the entry for a URL or a command, with the defaults of add.
 func (f *connectionFlags) newServer(id, address string, command []string) (configstore.Server, error) {
 	server := configstore.Server{ID: id}

@@ -39,7 +39,8 @@ func newRootCommand(a *app) *cobra.Command {
 	root.Flags().BoolVar(&showVersion, "version", false, "print the version")
 	a.addGlobalFlags(root.PersistentFlags())
 
-	addGroup(root, "Use servers:", newCallCommand(a), newToolsCommand(a), newTestCommand(a))
+	addGroup(root, "Use servers:", newCallCommand(a), newToolsCommand(a), newTestCommand(a), newWatchCommand(a),
+		newResourcesCommand(a), newPromptsCommand(a), newCompleteCommand(a))
 	addGroup(root, "Manage the config:", newAddCommand(a), newEditCommand(a), newGetCommand(a), newListCommand(a),
 		newRemoveCommand(a), newSwitchCommand(a, true), newSwitchCommand(a, false))
 	addGroup(root, "Work with config files:", newValidateCommand(a), newMigrateCommand(a), newImportCommand(a), newExportCommand(a), newSchemaCommand(a))
@@ -121,4 +122,19 @@ func usageError(cmd *cobra.Command, err error) error {
 		}
 	}
 	return failure.Usage(hint, "%v", err)
+}
+
+// parentCommand returns a command that only has others under it.
+func parentCommand(name, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short, Args: noSubcommand}
+	var names, examples []string
+	for _, sub := range commands {
+		names, examples = append(names, sub.Name()), append(examples, strings.SplitN(sub.Example, "\n", 2)[0])
+	}
+	cmd.Example = strings.Join(examples, "\n")
+	cmd.RunE = func(*cobra.Command, []string) error {
+		return failure.Usage("", "%s needs one of: %s", name, strings.Join(names, ", "))
+	}
+	cmd.AddCommand(commands...)
+	return cmd
 }

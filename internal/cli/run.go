@@ -105,14 +105,20 @@ func (a *app) finish(ctx context.Context, err error) int {
 		return 0
 	case errors.Is(err, errReported):
 		return 1
+	case errors.Is(err, errReaderLeft):
+		return 128 + int(syscall.SIGPIPE)
 	}
 	e := failure.From(err)
 	e.Hint = a.respell(e.Hint)
-	if _, shown := errors.AsType[shownError](err); a.json && !shown && !a.io.Out.Used() {
-		_ = a.io.Out.JSON(struct {
-			Error *manager.Error `json:"error"`
-		}{e})
-	} else {
+	document := struct {
+		Error *manager.Error `json:"error"`
+	}{e}
+	switch _, shown := errors.AsType[shownError](err); {
+	case a.json && !shown && a.streaming:
+		_ = a.io.Out.JSONLine(document)
+	case a.json && !shown && !a.io.Out.Used():
+		_ = a.io.Out.JSON(document)
+	default:
 		a.printError(e)
 	}
 	return exitStatus(ctx, e)

@@ -14,8 +14,8 @@ import (
 // printSignature shows a person how to call a tool.
 func (a *app) printSignature(server configstore.Server, flags *connectionFlags, tool *manager.Tool) {
 	out := a.io.Out
-	about, arguments := aboutOf(tool.Definition), schema.ShapeOf(tool.InputSchema).Fields()
-	out.Printf("%s\n%s", strings.TrimSpace(out.Paint(ui.Bold, ui.Line(tool.Name))+"  "+ui.Line(about.title)), out.Wrap("  ", about.description))
+	arguments := schema.ShapeOf(tool.InputSchema).Fields()
+	out.Printf("%s\n%s", strings.TrimSpace(out.Paint(ui.Bold, ui.Line(tool.Name))+"  "+ui.Line(textOf(tool.Definition, "title"))), out.Wrap("  ", textOf(tool.Definition, "description")))
 
 	out.Printf("\n%s\n", out.Paint(ui.Bold, "Arguments"))
 	if a.printFields(arguments, "  "); len(arguments) == 0 {

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+	"context"
 	"maps"
 	"os"
 	"path/filepath"
@@ -9,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/internal/redact"
 	"github.com/maka-mcp/maka-mcp/internal/shellword"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
@@ -36,8 +37,8 @@ func (a *app) selectServers(names, command []string, flags *connectionFlags) (se
 	names = unique(names)
 	ids := slices.DeleteFunc(slices.Clone(names), isUnconfigured)
 	if all := len(names) == 0 && command == nil; all || len(ids) > 0 {
-		if flag := flags.given("env", "inherit-env", "cwd", "header", "transport", "protocol"); flag != "" {
-			return sel, failure.Usage("change a configured server with `maka-mcp edit`", "%s is for a server that is not configured", flag)
+		if err := flags.refuse(); err != nil {
+			return sel, err
 		}
 		if sel.config, err = a.loadConfig(ids...); err != nil {
 			return sel, err
@@ -155,4 +156,26 @@ func (a *app) warnAbout(m *manager.Manager, id string) {
 	for _, w := range status.Warnings {
 		a.warn(w)
 	}
+}
+
+// A serverRun is a command's work on one server, with the words that follow its name.
+type serverRun func(ctx context.Context, m *manager.Manager, id string, words []string) error
+
+// onOneServer makes cmd take a server in any of its forms, and then from least to most words.
+func (a *app) onOneServer(cmd *cobra.Command, least, most int, run serverRun) *cobra.Command {
+	var connection connectionFlags
+	connection.register(cmd)
+	cmd.Long = cmp.Or(cmd.Long, cmd.Short+".") + "\n\n" + serverForms
+	cmd.ValidArgsFunction = a.completeServers(1, demoID)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		sel, rest, err := a.selectOne(cmd, args, &connection, least, most)
+		if err != nil {
+			return err
+		}
+		m, id := a.open(sel), sel.servers[0].ID
+		defer a.warnAbout(m, id)
+		a.io.Busy("asking %s", id)
+		return run(cmd.Context(), m, id, rest)
+	}
+	return cmd
 }

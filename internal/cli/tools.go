@@ -149,21 +149,13 @@ func (o *toolsOptions) selects(t listedTool) bool {
 	if o.search == "" {
 		return true
 	}
-	about := aboutOf(t.Definition)
-	text := strings.ToLower(t.Name + "\n" + about.title + "\n" + about.description)
+	text := strings.ToLower(t.Name + "\n" + textOf(t.Definition, "title") + "\n" + textOf(t.Definition, "description"))
 	return !slices.ContainsFunc(strings.Fields(strings.ToLower(o.search)), func(word string) bool { return !strings.Contains(text, word) })
 }
 
-// about is the words in which a server presents a tool, a prompt or a resource.
-type about struct{ title, description string }
-
-func aboutOf(definition json.RawMessage) about {
-	var fields struct {
-		Title       json.RawMessage `json:"title"`
-		Description json.RawMessage `json:"description"`
-	}
-	_ = jsontree.Unmarshal(definition, &fields) // What is missing stays empty.
-	return about{jsontree.StringOf(fields.Title), jsontree.StringOf(fields.Description)}
+// textOf returns a string member of what a server sent, or "".
+func textOf(object json.RawMessage, key string) string {
+	return jsontree.StringOf(jsontree.Member(object, key))
 }
 
 func (a *app) printTools(o *toolsOptions, sel selection, report toolsReport) (err error) {
@@ -181,7 +173,7 @@ func (a *app) printTools(o *toolsOptions, sel selection, report toolsReport) (er
 		}
 		rows := make([][]ui.Cell, len(report.Tools))
 		for i, t := range report.Tools {
-			rows[i] = []ui.Cell{{Text: t.Server}, {Text: t.Name, Style: ui.Bold}, {Text: ui.FirstLine(aboutOf(t.Definition).description)}}[skip:]
+			rows[i] = []ui.Cell{{Text: t.Server}, {Text: t.Name, Style: ui.Bold}, {Text: ui.FirstLine(textOf(t.Definition, "description"))}}[skip:]
 		}
 		err = a.io.Out.Table(header[skip:], rows)
 	}

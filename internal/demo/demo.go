@@ -2,6 +2,7 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,7 +15,7 @@ import (
 
 // Serve answers on standard input and output until the input ends.
 func Serve(ctx context.Context, version string) error {
-	server := mcp.NewServer(&mcp.Implementation{Name: "maka-mcp demo", Version: version}, nil)
+	server := mcp.NewServer(&mcp.Implementation{Name: "maka-mcp demo", Version: version}, &mcp.ServerOptions{CompletionHandler: complete})
 	addTool(server, &mcp.Tool{
 		Name: "echo", Description: "Return the message unchanged.",
 		InputSchema: object(`"message": {"type": "string", "description": "The text to return."}`, `"message"`),
@@ -34,6 +35,8 @@ func Serve(ctx context.Context, version string) error {
 	}, func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, error) {
 		return nil, errors.New("this tool always fails")
 	})
+	addTool(server, &mcp.Tool{Name: "greet", Description: "Ask for your name, and greet you.", InputSchema: object("", "")}, greet)
+	addExtras(server)
 	return server.Run(ctx, &mcp.StdioTransport{MaxLineLength: 64 << 20})
 }
 
@@ -95,4 +98,18 @@ func count(ctx context.Context, req *mcp.CallToolRequest, args struct{ To, Pause
 		}
 	}
 	return text(fmt.Sprintf("counted to %d", to)), nil
+}
+
+func greet(_ context.Context, req *mcp.CallToolRequest, _ struct{}) (*mcp.CallToolResult, error) {
+	answer, answered := req.Params.InputResponses["who"].(*mcp.ElicitResult)
+	switch {
+	case !answered:
+		return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{"who": &mcp.ElicitParams{
+			Message:         "Whom shall I greet?",
+			RequestedSchema: object(`"name": {"type": "string"}, "greeting": {"type": "string", "enum": ["Hello", "Hi"], "default": "Hello"}`, `"name"`),
+		}}}, nil
+	case answer.Action != "accept":
+		return nil, errors.New("nobody to greet: the answer was " + answer.Action)
+	}
+	return text(fmt.Sprintf("%v, %v!", cmp.Or[any](answer.Content["greeting"], "Hello"), answer.Content["name"])), nil
 }

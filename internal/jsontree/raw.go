@@ -21,6 +21,13 @@ func StringOf(raw json.RawMessage) string {
 	return s
 }
 
+// Member returns one member of a raw JSON object, or nil.
+func Member(object json.RawMessage, key string) json.RawMessage {
+	var members map[string]json.RawMessage
+	_ = Unmarshal(object, &members)
+	return members[key]
+}
+
 // IsObject reports whether a raw JSON value is an object.
 func IsObject(raw json.RawMessage) bool { return bytes.HasPrefix(bytes.TrimSpace(raw), []byte("{")) }
 

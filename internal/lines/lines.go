@@ -40,3 +40,12 @@ func Read(r *bufio.Reader, limit int) ([]byte, error) {
 		return nil, ErrTooLong
 	}
 }
+
+// Skip reads past the end of the present line.
+func Skip(r *bufio.Reader) {
+	for {
+		if _, err := r.ReadSlice('\n'); !errors.Is(err, bufio.ErrBufferFull) {
+			return
+		}
+	}
+}

@@ -63,8 +63,11 @@ func HeaderBindings(schema []byte) (bindings []HeaderBinding, err error) {
 func Headers(bindings []HeaderBinding, arguments json.RawMessage) (http.Header, *Fault) {
 	var header http.Header
 	for _, b := range bindings {
-		value := argumentAt(arguments, b.path)
-		if value == nil || string(value) == "null" {
+		value := arguments
+		for _, key := range b.path {
+			value = jsontree.Member(value, key)
+		}
+		if !jsontree.IsPresent(value) {
 			continue
 		}
 		text, err := headerText(value)
@@ -77,17 +80,6 @@ func Headers(bindings []HeaderBinding, arguments json.RawMessage) (http.Header, 
 		header.Set("Mcp-Param-"+b.name, text)
 	}
 	return header, nil
-}
-
-func argumentAt(value json.RawMessage, path []string) json.RawMessage {
-	for _, key := range path {
-		var members map[string]json.RawMessage
-		if json.Unmarshal(value, &members) != nil {
-			return nil
-		}
-		value = members[key]
-	}
-	return value
 }
 
 func headerText(value json.RawMessage) (string, error) {

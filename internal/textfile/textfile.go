@@ -3,6 +3,7 @@
 package textfile
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -55,6 +56,15 @@ func decodeUTF16(data []byte, order unicode.Endianness) ([]byte, Encoding, error
 		return text, enc, &InvalidError{Offset: i}
 	}
 	return text, enc, nil
+}
+
+// NewReader reads a stream as UTF-8, if its byte order mark says that it is UTF-16. It waits for its first two bytes.
+func NewReader(r io.Reader) io.Reader {
+	buffered := bufio.NewReaderSize(r, 16)
+	if mark, _ := buffered.Peek(2); string(mark) == "\xFF\xFE" || string(mark) == "\xFE\xFF" {
+		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().Reader(buffered)
+	}
+	return buffered
 }
 
 // Encode is the inverse of [Decode].

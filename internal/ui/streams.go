@@ -26,6 +26,7 @@ type Streams struct {
 	Quiet bool
 
 	status statusLine
+	typed  typed
 }
 
 // A Stream is standard output or standard error.

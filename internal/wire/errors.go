@@ -24,6 +24,7 @@ var (
 const (
 	CodeMethodNotFound = jsonrpc.CodeMethodNotFound
 	CodeHeaderMismatch = mcp.CodeHeaderMismatch
+	CodeURLRequired    = mcp.CodeURLElicitationRequired
 )
 
 // A Failure is how every request fails. It says whether trying again is safe.

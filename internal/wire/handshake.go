@@ -74,11 +74,18 @@ func (h *handshake) intercept(next mcp.MethodHandler) mcp.MethodHandler {
 		if h.err != nil { // The SDK follows every failed discover with initialize.
 			return nil, errRefused
 		}
-		result, err := h.session.exchange(ctx, &Request{Method: method}, func(ctx context.Context) error {
-			_, err := next(ctx, method, req)
-			return err
-		})
-		if h.hello, h.err = h.read(result, err); h.err != nil {
+		ask := func() (*Hello, error) {
+			return h.read(h.session.exchange(ctx, &Request{Method: method}, func(ctx context.Context) error {
+				_, err := next(ctx, method, req)
+				return err
+			}))
+		}
+		h.hello, h.err = ask()
+		// A refusal that lists our own revision came from one instance among several, so ask once more.
+		if refused, ok := errors.AsType[*RevisionError](h.err); ok && IsModern(h.revision) && slices.Contains(refused.Offered, h.revision) {
+			h.hello, h.err = ask()
+		}
+		if h.err != nil {
 			return nil, errRefused
 		}
 		if IsModern(h.revision) {

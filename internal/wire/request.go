@@ -27,6 +27,13 @@ type Request struct {
 	Interactive bool
 	// OnProgress receives the params of each progress notification, before Do returns.
 	OnProgress func(params json.RawMessage)
+	// OnNotification receives the notifications of a subscriptions/listen. It must not block.
+	OnNotification func(method string, params json.RawMessage)
+	// OnInput answers a legacy server's elicitation/create with a result, or with nil to cancel it.
+	OnInput func(ctx context.Context, params json.RawMessage) json.RawMessage
+	// Caller, if set, names whose request this is. Such a question names no request,
+	// so it is passed on only if all those in flight are one caller's.
+	Caller string
 }
 
 // Do sends a request and returns its result as the server wrote it. If ctx ends
@@ -129,13 +136,3 @@ type rawResult struct {
 }
 
 func (r *rawResult) MarshalJSON() ([]byte, error) { return r.body, nil }
-
-// answerInput cancels a legacy server's request for input.
-func (s *Session) answerInput(next mcp.MethodHandler) mcp.MethodHandler {
-	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-		if method != "elicitation/create" {
-			return next(ctx, method, req)
-		}
-		return &rawResult{body: json.RawMessage(`{"action":"cancel"}`)}, nil
-	}
-}

@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
 )
 
 // A tap sits between a transport and the SDK. It gives answers and
@@ -18,15 +20,16 @@ type tap struct {
 	opts   Options
 	active sync.WaitGroup
 
-	mu      sync.Mutex
-	byToken map[int64]*exchange
-	byID    map[jsonrpc.ID]*exchange
-	tokens  int64
-	closed  error
+	mu        sync.Mutex
+	byToken   map[int64]*exchange
+	byID      map[jsonrpc.ID]*exchange
+	questions map[jsonrpc.ID]question
+	tokens    int64
+	closed    error
 }
 
 func newTap(opts Options) *tap {
-	return &tap{opts: opts, byToken: map[int64]*exchange{}, byID: map[jsonrpc.ID]*exchange{}}
+	return &tap{opts: opts, byToken: map[int64]*exchange{}, byID: map[jsonrpc.ID]*exchange{}, questions: map[jsonrpc.ID]question{}}
 }
 
 func (t *tap) open(ctx context.Context, req *Request) (*exchange, error) {
@@ -148,10 +151,15 @@ func (t *tap) route(msg jsonrpc.Message, from *exchange) jsonrpc.Message {
 			return x.settle(outcome(msg))
 		}
 	case *jsonrpc.Request:
-		if msg.IsCall() || msg.Method == "notifications/cancelled" {
+		switch {
+		case msg.IsCall() && msg.Method == methodElicit:
+			return t.hold(msg, from)
+		case msg.IsCall():
 			return msg
+		case msg.Method == "notifications/cancelled":
+			return t.cancelled(msg)
 		}
-		t.notify(msg.Method, msg.Params)
+		t.notify(msg.Method, msg.Params, from)
 	}
 	return nil
 }
@@ -182,22 +190,48 @@ func outcome(resp *jsonrpc.Response) (json.RawMessage, error) {
 	return resp.Result, resp.Error
 }
 
-func (t *tap) notify(method string, params json.RawMessage) {
-	if method != "notifications/progress" {
-		if t.opts.OnNotification != nil {
-			t.opts.OnNotification(method, params)
-		}
-		return
+// cancelled sees whether the server is ending a subscription of ours, or withdrawing a request of its own.
+func (t *tap) cancelled(msg *jsonrpc.Request) jsonrpc.Message {
+	var params struct {
+		RequestID any `json:"requestId"`
 	}
-	var progress struct {
+	_ = jsontree.Unmarshal(msg.Params, &params)
+	if x := t.subscription(params.RequestID, nil); x != nil {
+		return x.settle(json.RawMessage("{}"), nil)
+	}
+	return msg
+}
+
+// subscription returns the subscriptions/listen with this id, or else from if that is one.
+func (t *tap) subscription(rawID any, from *exchange) *exchange {
+	if id, _ := jsonrpc.MakeID(rawID); id.IsValid() {
+		from = t.owner(id, nil)
+	}
+	if from == nil || from.request.OnNotification == nil {
+		return nil
+	}
+	return from
+}
+
+func (t *tap) notify(method string, params json.RawMessage, from *exchange) {
+	var names struct {
 		Token json.RawMessage `json:"progressToken"`
+		Meta  struct {
+			Subscription any `json:"io.modelcontextprotocol/subscriptionId"`
+		} `json:"_meta"`
 	}
-	_ = json.Unmarshal(params, &progress) // Without a token it finds no exchange.
-	token, _ := strconv.ParseInt(strings.Trim(string(progress.Token), `"`), 10, 64)
-	t.mu.Lock()
-	x := t.byToken[token]
-	t.mu.Unlock()
-	if x != nil && x.request.OnProgress != nil {
-		x.deliver(func() { x.request.OnProgress(params) })
+	_ = jsontree.Unmarshal(params, &names) // Without them, it belongs to no request.
+	if method == "notifications/progress" {
+		token, _ := strconv.ParseInt(strings.Trim(string(names.Token), `"`), 10, 64)
+		t.mu.Lock()
+		x := t.byToken[token]
+		t.mu.Unlock()
+		if x != nil && x.request.OnProgress != nil {
+			x.deliver(func() { x.request.OnProgress(params) })
+		}
+	} else if x := t.subscription(names.Meta.Subscription, from); x != nil {
+		x.deliver(func() { x.request.OnNotification(method, params) })
+	} else if t.opts.OnNotification != nil {
+		t.opts.OnNotification(method, params)
 	}
 }

@@ -20,6 +20,17 @@ type CallOptions struct {
 	OnProgress func(Progress)
 	// OnWarning receives what is amiss with the call without stopping it.
 	OnWarning func(Warning)
+
+	// OnInput answers a server's request for input with its JSON result, such as
+	// {"action":"accept","content":{…}}. If it is nil or fails, a modern call ends
+	// with [CodeInputRequired], and a legacy server is told "cancel".
+	OnInput func(context.Context, InputRequest) (json.RawMessage, error)
+	// InputResponses and RequestState resume a call that ended with
+	// [CodeInputRequired]. Both are JSON, the second exactly as the error had it.
+	InputResponses, RequestState json.RawMessage
+	// Caller names whose call this is. A legacy server's request for input names no
+	// call, so among several it is passed on only if all have the same Caller.
+	Caller string
 }
 
 // Progress is a server's report on a call.
@@ -111,45 +122,4 @@ func firstText(result *Result) string {
 		}
 	}
 	return ""
-}
-
-// interact makes a request that may take long, report progress or need input.
-func (c *connection) interact(ctx context.Context, req *wire.Request, during stage, opts CallOptions) (json.RawMessage, *Error) {
-	req.Interactive = true
-	if opts.OnProgress != nil {
-		req.OnProgress = func(params json.RawMessage) {
-			var progress Progress
-			if json.Unmarshal(params, &progress) == nil {
-				progress.Message = c.clean(progress.Message)
-				opts.OnProgress(progress)
-			}
-		}
-	}
-	limited, cancel := timeLimit{"call", c.timeouts.Call}.apply(ctx)
-	defer cancel()
-	result, err := c.do(limited, req)
-	if err != nil {
-		return nil, c.explainSent(ctx, err, during)
-	}
-
-	var envelope struct {
-		ResultType    json.RawMessage `json:"resultType"`
-		InputRequests json.RawMessage `json:"inputRequests"`
-		RequestState  json.RawMessage `json:"requestState"`
-	}
-	if c.link.Load().modern() {
-		_ = jsontree.Unmarshal(result, &envelope) // Raw fields take any value.
-	}
-	switch kind := jsontree.StringOf(envelope.ResultType); kind {
-	case "", "complete":
-		return result, nil
-	case "input_required":
-		return nil, &Error{
-			Code: CodeInputRequired, Server: c.entry.ID, Sent: true, InputRequests: envelope.InputRequests, RequestState: envelope.RequestState,
-			Message: fmt.Sprintf("server %q needs more input while %s", c.entry.ID, during), Hint: "--json shows what it asks for",
-		}
-	default:
-		odd := &wire.ProtocolError{Reason: fmt.Sprintf("the result is of the unknown type %q", kind)}
-		return nil, c.explainSent(ctx, &wire.Failure{Err: odd, Sent: true}, during)
-	}
 }

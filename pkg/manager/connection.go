@@ -40,11 +40,14 @@ type connection struct {
 	link      atomic.Pointer[link]
 	renewing  sync.Mutex
 	discovery *discovery
+	watchers  watchers
+	changes   subscription
 	workers   sync.WaitGroup
 
-	mu       sync.Mutex
-	running  int
-	draining bool
+	mu         sync.Mutex
+	running    int
+	draining   bool
+	subscribed []string // resources, once for each watcher, in the legacy era
 }
 
 func newConnection(m *Manager, entry configstore.Server) *connection {

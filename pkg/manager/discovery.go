@@ -2,7 +2,6 @@ package manager
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"sync"
 	"time"
@@ -42,12 +41,6 @@ type discovery struct {
 
 func newDiscovery(c *connection) *discovery {
 	return &discovery{conn: c, wake: make(chan struct{}, 1), progress: make(chan struct{})}
-}
-
-func (c *connection) notified(method string, _ json.RawMessage) {
-	if method == "notifications/tools/list_changed" {
-		c.discovery.changed()
-	}
 }
 
 // changed notes that the server's list is no longer the one that we have.
@@ -155,6 +148,7 @@ func (d *discovery) awaitQuiet() {
 		pause := min(time.Until(d.announced.Add(quietTime)), time.Until(giveUp))
 		if pause > 0 {
 			d.stale = new(d.conn.warning("change_burst", "the server keeps announcing changes, so its tools are listed again once it is quiet"))
+			d.conn.watchers.wake()
 		}
 		d.mu.Unlock()
 		if pause <= 0 {
@@ -204,6 +198,7 @@ func (d *discovery) pass(last bool) {
 	d.settled = epoch
 	close(d.progress)
 	d.progress = make(chan struct{})
+	c.watchers.wake()
 }
 
 // successor returns the snapshot for tools. A definition that has not changed

@@ -98,6 +98,9 @@ func (c *connection) classify(err error, during stage) *Error {
 	if errors.Is(err, wire.ErrClosed) || errors.Is(err, errDisconnected) || errors.Is(err, context.Canceled) {
 		return &Error{Code: CodeConnectionLost, Message: fmt.Sprintf("disconnected while %s", during), Hint: "the next use connects again"}
 	}
+	if errors.Is(err, errStreamEnded) && !c.ended() {
+		return &Error{Code: CodeConnectionLost, Message: errStreamEnded.Error(), Hint: "subscribe again"}
+	}
 	if c.resolved.Command != "" {
 		return c.childEnded(err, during)
 	}

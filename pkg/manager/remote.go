@@ -126,6 +126,7 @@ func (c *connection) renew(ctx context.Context, expired *link) (*link, error) {
 	}
 	c.link.Store(l)
 	c.stepConnected(l)
+	c.discovery.changed() // A server that has forgotten us may have restarted.
 	c.workers.Go(func() {
 		// Requests still on the old link get their own answer, or their own 404 and second try.
 		defer context.AfterFunc(c.life, expired.close)()

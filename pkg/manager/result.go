@@ -62,24 +62,27 @@ type Content struct {
 }
 
 func readContent(block json.RawMessage) Content {
-	type payload struct {
+	var head struct {
+		Type     json.RawMessage `json:"type"`
+		Resource json.RawMessage `json:"resource"`
+	}
+	_ = jsontree.Unmarshal(block, &head) // What is not an object is a block of no known type.
+	if kind := jsontree.StringOf(head.Type); kind != "resource" {
+		return readPayload(kind, block, block)
+	}
+	return readPayload("resource", head.Resource, block)
+}
+
+func readPayload(kind string, payload, block json.RawMessage) Content {
+	var p struct {
 		Text     json.RawMessage `json:"text"`
 		Data     json.RawMessage `json:"data"`
 		Blob     json.RawMessage `json:"blob"`
 		MIMEType json.RawMessage `json:"mimeType"`
 		URI      json.RawMessage `json:"uri"`
-		Type     json.RawMessage `json:"type"`
-		Resource json.RawMessage `json:"resource"`
 	}
-	var p payload
-	_ = jsontree.Unmarshal(block, &p) // What is not an object is a block of no known type.
-	kind := jsontree.StringOf(p.Type)
-	if kind == "resource" {
-		resource := p.Resource
-		p = payload{}
-		_ = jsontree.Unmarshal(resource, &p)
-	}
-	if p.Text != nil && p.Text[0] != '"' { // Not what a server should send, but no reason to lose it.
+	_ = jsontree.Unmarshal(payload, &p)                 // What is missing stays empty.
+	if jsontree.IsPresent(p.Text) && p.Text[0] != '"' { // Not what a server should send, but no reason to lose it.
 		p.Text = jsontree.AppendString(nil, string(p.Text))
 	}
 	if p.Data == nil {

@@ -105,6 +105,9 @@ func (c *connection) describe(status *Status) {
 		status.Warnings = append(status.Warnings, c.warning("stdout_noise", "%s", noise))
 	}
 	status.Warnings = append(status.Warnings, c.discovery.diagnostics()...)
+	if w := c.changes.diagnostic.Load(); w != nil {
+		status.Warnings = append(status.Warnings, *w)
+	}
 }
 
 func (s *Status) fail(e *Error) {

@@ -11,7 +11,6 @@ import (
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
 	"github.com/maka-mcp/maka-mcp/internal/redact"
 	"github.com/maka-mcp/maka-mcp/internal/schema"
-	"github.com/maka-mcp/maka-mcp/internal/wire"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
 )
 
@@ -20,13 +19,8 @@ const maxSamples = 5
 // listTools makes one pass over the server's list, and returns the callable tools by name.
 func (c *connection) listTools(ctx context.Context) ([]*Tool, []Warning, error) {
 	l := c.link.Load()
-	if l.modern() && l.capability("tools") == nil {
-		return nil, nil, nil
-	}
-	all, err := c.list(ctx, "tools/list", "tools")
-	if rpc, ok := errors.AsType[*wire.RPCError](err); ok && rpc.Code == wire.CodeMethodNotFound && !l.modern() {
-		return nil, nil, nil
-	} else if err != nil {
+	all, err := c.listOffered(ctx, "tools", "tools/list", "tools")
+	if err != nil {
 		return nil, nil, err
 	}
 

@@ -1,0 +1,151 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/maka-mcp/maka-mcp/internal/batch"
+	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/internal/textfile"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+	"github.com/maka-mcp/maka-mcp/pkg/manager"
+)
+
+// errReaderLeft ends a batch whose answers nobody reads any more, with calls not made.
+var errReaderLeft = errors.New("the reader of the answers has left")
+
+func runBatch(cmd *cobra.Command, a *app, o *callOptions, args []string) error {
+	if err := checkConcurrency(o.concurrency); err != nil {
+		return err
+	}
+	ctx := cmd.Context()
+	pool := &serverPool{a: a, servers: map[string]*pooledServer{}}
+	if len(args) > 0 || cmd.ArgsLenAtDash() >= 0 {
+		sel, _, err := a.selectOne(cmd, args, &o.connection, 0, 0)
+		if err != nil {
+			return err
+		}
+		pool.servers[""] = &pooledServer{id: sel.servers[0].ID, m: a.open(sel)}
+		pool.servers[sel.servers[0].ID] = pool.servers[""]
+	} else if err := o.connection.refuse(); err != nil {
+		return err
+	}
+	input := a.io.In
+	if a.stdinTaken = o.batch == "-"; !a.stdinTaken {
+		var err error
+		if input, err = os.Open(o.batch); err != nil {
+			return err
+		}
+		defer input.Close()
+	}
+	opts, answers, err := o.input.callOptions(ctx, a, false)
+	if err != nil {
+		return err
+	}
+	opts.SkipValidation, opts.OnProgress, opts.Caller = o.noValidate, nil, "batch"
+
+	a.json, a.streaming = true, true
+	b := &batch.Batch{Concurrency: o.concurrency, FailFast: o.failFast}
+	b.Call = func(ctx context.Context, call batch.Call) (*manager.Result, error) { return pool.call(ctx, call, opts) }
+	b.Write = func(answer json.RawMessage) error { return errors.Join(a.io.Out.JSONLine(answer), a.io.Out.Failure()) }
+	ok, err := b.Run(ctx, input)
+	pool.warn()
+	a.warnUnused(answers)
+	switch {
+	case errors.Is(err, syscall.EPIPE):
+		return errReaderLeft
+	case err != nil && ctx.Err() == nil:
+		return &fs.PathError{Op: "read", Path: inputName(o.batch), Err: textfile.Cause(err)}
+	case err == nil && !ok:
+		return errReported
+	}
+	return err
+}
+
+// A serverPool holds one connection for each server that a batch names.
+type serverPool struct {
+	a *app
+
+	mu      sync.Mutex
+	servers map[string]*pooledServer
+	config  *loadedConfig
+}
+
+type pooledServer struct {
+	id string
+	m  *manager.Manager
+	// down is why it could not be used a moment ago, which stands until retryAt.
+	down    error
+	retryAt time.Time
+}
+
+func (p *serverPool) call(ctx context.Context, call batch.Call, opts manager.CallOptions) (*manager.Result, error) {
+	s, err := p.get(call.Server)
+	if err != nil {
+		return nil, err
+	}
+	began := time.Now()
+	tool, err := s.m.Tool(ctx, s.id, call.Tool)
+	if err != nil {
+		// Ten thousand lines must not start a broken server ten thousand times.
+		if e := *failure.From(err); e.Code != manager.CodeUnknownTool && e.Code != manager.CodeBlocked {
+			e.Tool = ""
+			p.mu.Lock()
+			s.down, s.retryAt = &e, time.Now().Add(time.Second+time.Since(began))
+			p.mu.Unlock()
+		}
+		return nil, err
+	}
+	opts.InputResponses, opts.RequestState = call.InputResponses, call.RequestState
+	return s.m.Call(ctx, tool, call.Arguments, opts)
+}
+
+func (p *serverPool) get(name string) (*pooledServer, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if s := p.servers[name]; s != nil && s.down != nil && time.Now().Before(s.retryAt) {
+		return nil, s.down
+	} else if s != nil {
+		return s, nil
+	}
+	if name == "" {
+		return nil, failure.Usage("name one in each line, or after --batch for all", `the line names no "server"`)
+	}
+	var sel selection
+	written := name
+	if isUnconfigured(name) {
+		written = configstore.Escape(name) // A line is data, and must not reach for our variables.
+	} else if p.config == nil {
+		config, err := p.a.loadConfig()
+		if err != nil {
+			return nil, err
+		}
+		p.config = &config
+	}
+	if p.config != nil {
+		sel.config = *p.config
+	}
+	entry, err := sel.server(written, &connectionFlags{cmd: &cobra.Command{}})
+	if err != nil {
+		return nil, err
+	}
+	sel.servers = []configstore.Server{entry}
+	p.servers[name] = &pooledServer{id: entry.ID, m: p.a.open(sel)}
+	return p.servers[name], nil
+}
+
+func (p *serverPool) warn() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, s := range p.servers {
+		p.a.warnAbout(s.m, s.id)
+	}
+}

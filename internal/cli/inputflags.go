@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/maka-mcp/maka-mcp/internal/answer"
+	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/toolargs"
+	"github.com/maka-mcp/maka-mcp/pkg/manager"
+)
+
+// inputFlags answer a server that asks for input.
+type inputFlags struct {
+	answers          []string
+	acceptDefaults   bool
+	responses, state string
+
+	cmd *cobra.Command
+}
+
+func (f *inputFlags) register(cmd *cobra.Command) {
+	f.cmd = cmd
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.answers, "answer", nil, "fill in a field of a form that the server asks for, as `FIELD=VALUE`")
+	flags.BoolVar(&f.acceptDefaults, "accept-defaults", false, "accept such a form, with its defaults for the other fields")
+	flags.Var(once{&f.responses}, "input-responses", "resume with these `JSON` answers to the error's inputRequests")
+	flags.Var(once{&f.state}, "request-state", "resume with the error's requestState, as `text`")
+}
+
+// callOptions returns the options that report on a request and answer for it. A person is asked only if mayPrompt.
+func (f *inputFlags) callOptions(ctx context.Context, a *app, mayPrompt bool) (opts manager.CallOptions, answers *answer.Source, err error) {
+	answers = &answer.Source{AcceptDefaults: f.acceptDefaults}
+	if answers.Given, err = toolargs.Parse(f.answers, func(path string) (string, error) { return a.readText(ctx, path) }); err != nil {
+		return opts, nil, failure.Usage("", "--answer: %v", err)
+	}
+	if mayPrompt && a.canPrompt() {
+		answers.Person = a.io
+	}
+	opts = manager.CallOptions{OnProgress: a.progress, OnWarning: a.warn, OnInput: answers.Answer}
+	if f.cmd.Flags().Changed("input-responses") {
+		responses, err := toolargs.ParseJSON(f.responses)
+		if err != nil || responses.Kind() != jsontree.Object {
+			return opts, nil, failure.Usage(`write it as {"KEY": {"action": "accept", "content": {…}}}`, "--input-responses must be a JSON object")
+		}
+		opts.InputResponses = responses.JSON()
+	}
+	if f.cmd.Flags().Changed("request-state") {
+		opts.RequestState = jsontree.AppendString(nil, f.state)
+	}
+	return opts, answers, nil
+}
+
+func (a *app) canPrompt() bool { return !a.noInput && !a.stdinTaken && a.io.Interactive() }
+
+func (a *app) warnUnused(answers *answer.Source) {
+	for _, field := range answers.Unused() {
+		a.io.Warnf("--answer %s was not used: no form had that field", field)
+	}
+}

@@ -1,0 +1,177 @@
+package manager
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/wire"
+)
+
+// maxRounds is how many times one call may be answered and sent again.
+const maxRounds = 10
+
+const methodElicit = "elicitation/create"
+
+// An InputRequest is a server's question to the caller.
+type InputRequest struct {
+	Server string
+	// Method is "elicitation/create", unless a modern server asks for what we do not advertise.
+	Method string
+	// Params is as the server wrote it.
+	Params json.RawMessage
+}
+
+// An interaction is a request that may take long, report progress or need input.
+type interaction struct {
+	conn   *connection
+	during stage
+	opts   CallOptions
+}
+
+// unfinished is the part of a modern result that asks for another round.
+type unfinished struct {
+	ResultType    json.RawMessage `json:"resultType"`
+	InputRequests json.RawMessage `json:"inputRequests"`
+	RequestState  json.RawMessage `json:"requestState"`
+}
+
+// interact sends req, and sends it again each time that the caller has answered what the server asked.
+func (c *connection) interact(ctx context.Context, req *wire.Request, during stage, opts CallOptions) (json.RawMessage, *Error) {
+	i := &interaction{conn: c, during: during, opts: opts}
+	modern := c.link.Load().modern()
+	if !modern && (opts.InputResponses != nil || opts.RequestState != nil) {
+		return nil, &Error{
+			Code: CodeProtocolMismatch, Server: c.entry.ID, Message: fmt.Sprintf("server %q: a call cannot be resumed in the legacy era", c.entry.ID),
+			Hint: "give the answers with --answer, or use --protocol auto",
+		}
+	}
+	req.Interactive, req.Caller, req.OnInput = true, opts.Caller, i.answerLegacy
+	if opts.OnProgress != nil {
+		req.OnProgress = i.progress
+	}
+	responses, state := opts.InputResponses, opts.RequestState
+	for round := 0; ; round++ {
+		result, err := i.send(ctx, *req, responses, state)
+		if err != nil {
+			return nil, i.failed(ctx, err, round > 0)
+		}
+		var more unfinished
+		if modern {
+			_ = jsontree.Unmarshal(result, &more) // Raw fields take any value.
+		}
+		switch kind := jsontree.StringOf(more.ResultType); {
+		case kind == "" || kind == "complete":
+			return result, nil
+		case kind != "input_required":
+			return nil, i.failed(ctx, &wire.ProtocolError{Reason: fmt.Sprintf("the result is of the unknown type %q", kind)}, true)
+		case round == maxRounds:
+			return nil, i.needsInput(more, fmt.Errorf("it is still asking after %d rounds", maxRounds))
+		}
+		if responses, err = i.answerAll(ctx, more.InputRequests); ctx.Err() != nil {
+			return nil, i.failed(ctx, ctx.Err(), true)
+		} else if err != nil {
+			return nil, i.needsInput(more, err)
+		}
+		state = more.RequestState
+	}
+}
+
+func (i *interaction) send(ctx context.Context, req wire.Request, responses, state json.RawMessage) (json.RawMessage, error) {
+	req.Params = withMember(withMember(req.Params, "inputResponses", responses), "requestState", state)
+	ctx, cancel := timeLimit{"call", i.conn.timeouts.Call}.apply(ctx)
+	defer cancel()
+	return i.conn.do(ctx, &req)
+}
+
+// withMember adds a member, if it has a value, to an object that is not empty.
+func withMember(object json.RawMessage, key string, value json.RawMessage) json.RawMessage {
+	if !jsontree.IsPresent(value) {
+		return object
+	}
+	return slices.Concat(object[:len(object)-1], []byte(`,"`+key+`":`), value, []byte("}"))
+}
+
+func (i *interaction) failed(ctx context.Context, err error, sentBefore bool) *Error {
+	if sentBefore {
+		err = &wire.Failure{Err: err, Sent: true}
+	}
+	e := i.conn.explainSent(ctx, err, i.during)
+	// A legacy server's way to say that a page must be visited first.
+	if rpc, ok := errors.AsType[*wire.RPCError](err); ok && rpc.Code == wire.CodeURLRequired {
+		data, _ := jsontree.Parse(rpc.Data)
+		requests := jsontree.NewObject()
+		for n, params := range data.Get("elicitations").Items() {
+			request := requests.Append(fmt.Sprint(n), jsontree.NewObject())
+			request.Append("method", jsontree.NewString(methodElicit))
+			request.Append("params", params.Clone())
+			e.Message += "; visit " + i.conn.clean(params.Get("url").Text())
+		}
+		e.Code, e.InputRequests, e.Hint = CodeInputRequired, requests.JSON(), "if you trust the address, open it yourself, and then call again"
+	}
+	return e
+}
+
+func (i *interaction) progress(params json.RawMessage) {
+	var progress Progress
+	if json.Unmarshal(params, &progress) == nil {
+		progress.Message = i.conn.clean(progress.Message)
+		i.opts.OnProgress(progress)
+	}
+}
+
+func (i *interaction) answer(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error) {
+	if i.opts.OnInput == nil {
+		return nil, errors.New("no answer is at hand")
+	}
+	answer, err := i.opts.OnInput(ctx, InputRequest{Server: i.conn.entry.ID, Method: method, Params: params})
+	if err == nil && (!jsontree.IsObject(answer) || !json.Valid(answer)) {
+		return nil, errors.New("the answer is not a JSON object")
+	}
+	return answer, err
+}
+
+// answerAll answers every request of one round, or none.
+func (i *interaction) answerAll(ctx context.Context, requests json.RawMessage) (json.RawMessage, error) {
+	tree, _ := jsontree.Parse(requests)
+	if len(tree.Members()) == 0 {
+		return nil, errors.New("it asks only to be called again")
+	}
+	var responses []byte
+	for _, request := range tree.Members() {
+		params := json.RawMessage("{}")
+		if n := request.Get("params"); n != nil {
+			params = n.JSON()
+		}
+		answer, err := i.answer(ctx, request.Get("method").Text(), params)
+		if err != nil {
+			return nil, err
+		}
+		responses = append(append(jsontree.AppendString(append(responses, ','), request.Key), ':'), answer...)
+	}
+	responses[0] = '{'
+	return append(responses, '}'), nil
+}
+
+func (i *interaction) answerLegacy(ctx context.Context, params json.RawMessage) json.RawMessage {
+	answer, err := i.answer(ctx, methodElicit, params)
+	if err != nil && ctx.Err() == nil && i.opts.OnWarning != nil {
+		i.opts.OnWarning(i.conn.warning("input_cancelled", "its request for input was cancelled: %v", err))
+	}
+	if err != nil {
+		return nil
+	}
+	return answer
+}
+
+func (i *interaction) needsInput(more unfinished, why error) *Error {
+	id := i.conn.entry.ID
+	return &Error{
+		Code: CodeInputRequired, Server: id, Sent: true, InputRequests: more.InputRequests, RequestState: more.RequestState,
+		Message: i.conn.clean(fmt.Sprintf("server %q needs more input while %s: %v", id, i.during, why)),
+		Hint:    "answer with --answer FIELD=VALUE or --accept-defaults, or resume with --input-responses and the --request-state that --json shows",
+	}
+}

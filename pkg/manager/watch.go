@@ -1,0 +1,123 @@
+package manager
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// An Update is a server as it stands after something changed.
+type Update struct {
+	Status   Status
+	Snapshot *Snapshot
+	// Prompts and Resources are set if the server has announced a change to that list.
+	Prompts, Resources bool
+}
+
+// Watch connects to a server and calls on with its tools, and again whenever
+// they or its warnings change. Changes that come while on runs are merged into
+// one. It returns when ctx or the connection ends, always with an error.
+func (m *Manager) Watch(ctx context.Context, id string, on func(Update)) error {
+	c, err := m.connect(ctx, id)
+	if err != nil {
+		return err
+	}
+	w := c.watchers.add(nil)
+	defer c.watchers.remove(w)
+	c.subscribe(ctx)
+	if _, err := c.discovery.current(ctx); err != nil {
+		return err
+	}
+	for last := (Update{}); ; {
+		next := Update{Snapshot: c.discovery.peek(), Prompts: w.prompts.Swap(false), Resources: w.resources.Swap(false)}
+		c.describe(&next.Status)
+		if next.Snapshot != last.Snapshot || next.Prompts || next.Resources || !slices.Equal(next.Status.Warnings, last.Status.Warnings) {
+			on(next)
+		}
+		last = next
+		if err := c.awaitWake(ctx, w, nil); err != nil {
+			return err
+		}
+	}
+}
+
+// awaitWake returns an error when there will be no more to wait for.
+func (c *connection) awaitWake(ctx context.Context, w *watcher, ended <-chan error) error {
+	const during = "watching"
+	select {
+	case <-w.woken:
+		return nil
+	case err := <-ended:
+		return c.explain(ctx, errors.Join(err, errStreamEnded), during)
+	case <-ctx.Done():
+		return c.explain(ctx, ctx.Err(), during)
+	case <-c.life.Done():
+		return c.explain(ctx, context.Cause(c.life), during)
+	}
+}
+
+// notified takes the server's notifications, in both eras. It runs on the reading goroutine.
+func (c *connection) notified(method string, params json.RawMessage) {
+	if method == "notifications/tools/list_changed" {
+		c.discovery.changed()
+		return
+	}
+	c.watchers.each(func(w *watcher) {
+		switch {
+		case method == "notifications/prompts/list_changed":
+			w.prompts.Store(true)
+		case method == "notifications/resources/list_changed":
+			w.resources.Store(true)
+		case method == "notifications/resources/updated" && w.onUpdated != nil:
+			w.onUpdated(params)
+		default:
+			return
+		}
+		w.wake()
+	})
+}
+
+// A watcher is one caller who waits for news of a connection.
+type watcher struct {
+	woken              chan struct{}
+	prompts, resources atomic.Bool
+	onUpdated          func(params json.RawMessage)
+}
+
+func (w *watcher) wake() {
+	select {
+	case w.woken <- struct{}{}:
+	default:
+	}
+}
+
+type watchers struct {
+	mu  sync.Mutex
+	all []*watcher
+}
+
+func (ws *watchers) add(onUpdated func(json.RawMessage)) *watcher {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	ws.all = append(ws.all, &watcher{woken: make(chan struct{}, 1), onUpdated: onUpdated})
+	return ws.all[len(ws.all)-1]
+}
+
+func (ws *watchers) remove(w *watcher) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	ws.all = slices.DeleteFunc(ws.all, func(other *watcher) bool { return other == w })
+}
+
+func (ws *watchers) each(do func(*watcher)) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	for _, w := range ws.all {
+		do(w)
+	}
+}
+
+func (ws *watchers) wake() { ws.each((*watcher).wake) }

@@ -1,0 +1,148 @@
+package manager
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/wire"
+)
+
+const (
+	// unsubscribeGrace bounds the farewell to a legacy server.
+	unsubscribeGrace = 250 * time.Millisecond
+	// maxPending is how many different URIs may wait for a slow watcher. Past it, the whole resource is reported instead.
+	maxPending = 1000
+)
+
+var errStreamEnded = errors.New("the server ended the subscription")
+
+// ResourceWatch receives the news of one resource. Either function may be nil.
+type ResourceWatch struct {
+	// OnSubscribed is called once the server has agreed.
+	OnSubscribed func()
+	// OnUpdated is called with the URI that changed, which may be a part of the
+	// resource. Repeats that come while it runs are merged into one.
+	OnUpdated func(uri string)
+}
+
+// WatchResource subscribes to a resource until ctx, the subscription or the
+// connection ends, and then unsubscribes. It always returns an error.
+func (m *Manager) WatchResource(ctx context.Context, id, uri string, watch ResourceWatch) error {
+	c, err := m.connect(ctx, id)
+	if err != nil {
+		return err
+	}
+	pending := &pendingURIs{watched: uri}
+	w := c.watchers.add(pending.add)
+	defer c.watchers.remove(w)
+
+	subscribe := c.subscribeLegacy
+	if c.link.Load().modern() {
+		subscribe = c.subscribeModern
+	}
+	ended, unsubscribe, err := subscribe(ctx, uri)
+	defer unsubscribe()
+	if err != nil {
+		return c.explain(ctx, err, "subscribing")
+	}
+	if watch.OnSubscribed != nil {
+		watch.OnSubscribed()
+	}
+	for err == nil {
+		err = c.awaitWake(ctx, w, ended)
+		for _, updated := range pending.take() {
+			if watch.OnUpdated != nil {
+				watch.OnUpdated(updated)
+			}
+		}
+	}
+	return err
+}
+
+func (c *connection) subscribeModern(ctx context.Context, uri string) (ended <-chan error, unsubscribe func(), err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	s := c.listen(ctx, filter{URIs: []string{uri}}, c.notified)
+	done, over := make(chan error, 1), make(chan struct{})
+	go func() {
+		done <- <-s.ended
+		close(over)
+	}()
+	unsubscribe = func() {
+		cancel()
+		<-over
+	}
+	select {
+	case agreed := <-s.acknowledged:
+		if !slices.Contains(agreed.URIs, uri) {
+			err = &wire.ProtocolError{Reason: "the server does not offer updates of this resource"}
+		}
+	case err = <-done:
+		if len(s.acknowledged) > 0 { // It was live, if briefly.
+			done <- err
+			return done, unsubscribe, nil
+		}
+		err = errors.Join(err, errStreamEnded)
+	case <-time.After(c.ackLimit().duration):
+		err = c.ackLimit()
+	}
+	return done, unsubscribe, err
+}
+
+func (c *connection) subscribeLegacy(ctx context.Context, uri string) (ended <-chan error, unsubscribe func(), err error) {
+	params, _ := jsontree.Marshal(uriParams{uri}) // A string always encodes.
+	c.mu.Lock()
+	c.subscribed = append(c.subscribed, uri)
+	c.mu.Unlock()
+	limited, cancel := timeLimit{"list", c.timeouts.List}.apply(ctx)
+	defer cancel()
+	// Interactive, so that the stream on which updates come is open first.
+	_, err = c.do(limited, &wire.Request{Method: "resources/subscribe", Params: params, Interactive: true})
+	return nil, func() {
+		c.mu.Lock()
+		i := slices.Index(c.subscribed, uri)
+		c.subscribed = slices.Delete(c.subscribed, i, i+1)
+		shared := slices.Contains(c.subscribed, uri) // The server keeps one subscription for all our watchers.
+		c.mu.Unlock()
+		if err == nil && !shared {
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), unsubscribeGrace)
+			defer cancel()
+			_, _ = c.do(ctx, &wire.Request{Method: "resources/unsubscribe", Params: params})
+		}
+	}, err
+}
+
+// pendingURIs holds the updates that a watcher has not yet seen, each once.
+type pendingURIs struct {
+	watched string
+	mu      sync.Mutex
+	uris    []string
+}
+
+func (p *pendingURIs) add(params json.RawMessage) {
+	uri := jsontree.StringOf(jsontree.Member(params, "uri"))
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if part, ours := strings.CutPrefix(uri, strings.TrimSuffix(p.watched, "/")); !ours || part != "" && !strings.ContainsAny(part[:1], "/#?") {
+		return
+	}
+	if len(p.uris) >= maxPending {
+		uri = p.watched
+	}
+	if !slices.Contains(p.uris, uri) {
+		p.uris = append(p.uris, uri)
+	}
+}
+
+func (p *pendingURIs) take() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	uris := p.uris
+	p.uris = nil
+	return uris
+}
