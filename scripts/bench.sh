@@ -27,6 +27,8 @@ compare() {
 
 maka-mcp add small --quiet -- server
 compare "cold call, beside the floor" 300 "floor 1 server" "maka-mcp call small echo message=hello"
+jq -nc 'range(10000) | {id: ., server: "small", tool: "echo", arguments: {message: "hello"}}' >calls.jsonl
+compare "batch of 10,000 calls, beside the floor" 10 "floor 10000 server" "maka-mcp call --batch calls.jsonl"
 
 # configs FOLDER FILES SERVERS writes files to validate. Each server has a reference and a finding.
 configs() {

@@ -9,7 +9,8 @@ cd "$work"
 
 # scenario REVISION NAME counts a scenario as passed if it has checks, and none failed or warned.
 scenario() {
-  holds "$1 $2" jq -e 'any(.status == "SUCCESS") and all(.status != "FAILURE" and .status != "WARNING")' "$1/$2"-20*/checks.json
+  holds "$1 $2" jq -e 'map(select(.status == "FAILURE" or .status == "WARNING")) as $bad
+    | if $bad == [] then any(.status == "SUCCESS") else $bad | halt_error end' "$1/$2"-20*/checks.json
 }
 
 for revision in 2025-11-25 2026-07-28; do
@@ -19,5 +20,4 @@ for revision in 2025-11-25 2026-07-28; do
     [[ $name == auth/* ]] || scenario $revision "$name"
   done
 done
-((failed == 0)) || tail -n 60 ./*.log
 finish conformance

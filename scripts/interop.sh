@@ -53,4 +53,44 @@ expect 5 '.error.code == "protocol_mismatch" and (.error.hint | contains("--prot
 expect 5 '.error.code == "protocol_mismatch" and (.error.hint | contains("--protocol auto"))' tools "$modern_url" --protocol legacy
 expect 5 '.error.code == "protocol_mismatch"' tools --protocol 2026-07-28 -- mcp-server-memory
 
+# The rest of the protocol, in the legacy era.
+for server in everything everything-http everything-sse; do
+  expect 0 '.resources | length > 1' resources list $server
+  expect 0 '.resourceTemplates | length == 2' resources templates $server
+  expect 0 '.contents[0].blob | length > 0' resources read $server demo://resource/dynamic/blob/1
+  expect 0 '.messages[0].content.text | contains("Oslo")' prompts get $server args-prompt city=Oslo
+  expect 0 '.completion.values == ["Engineering"]' complete $server completable-prompt department=E
+  expect 0 '.content | tostring | contains("Ada")' call $server trigger-elicitation-request --answer name=Ada
+  expect 0 .content call $server trigger-long-running-operation duration=0.2 steps=2
+  holds "$server reported progress" grep -q 'progress: 1/2' "$work/last-err"
+done
+expect 124 'select(.event == "subscribed")' resources watch everything demo://resource/dynamic/text/1 --timeout 3s
+
+# The Go SDK's conformance server, in both eras.
+build sdk-server github.com/modelcontextprotocol/go-sdk/conformance/everything-server
+expect 0 .id add sdk-legacy -- sdk-server
+expect 0 .id add sdk-modern --protocol 2026-07-28 -- sdk-server
+serve_on_port sdk-server -stateless=false -http
+expect 0 .id add sdk-legacy-http "$url/mcp" --protocol legacy
+serve_on_port sdk-server -http
+expect 0 .id add sdk-modern-http "$url/mcp" --protocol 2026-07-28
+for server in sdk-legacy sdk-modern sdk-legacy-http sdk-modern-http; do
+  expect 0 'any(.resources[]; .uri == "test://static-text")' resources list $server
+  expect 0 '.contents[0].text | contains("42")' resources read $server test://template/42/data
+  expect 0 '.messages | tostring | contains("007")' prompts get $server test_prompt_with_arguments arg1=007 arg2=b
+  expect 0 '.content[0].text == "Hello, Ada!"' call $server test_input_required_result_elicitation --answer name=Ada
+  expect 0 .messages prompts get $server test_input_required_result_prompt --answer context=x
+  expect 0 .content call $server test_tool_with_progress
+  holds "$server reported progress" grep -q 'progress: 50/100' "$work/last-err"
+done
+expect 4 '.error.inputRequests.user_name' call sdk-modern test_input_required_result_elicitation
+
+for server in sdk-legacy-http sdk-modern-http; do
+  maka-mcp watch $server --json >"$work/events" &
+  started+=($!)
+  await grep -q '"revision":1,' "$work/events"
+  maka-mcp call $server test_trigger_tool_change >/dev/null
+  holds "$server announced a change" await grep -q '"revision":2,' "$work/events"
+done
+
 finish interop

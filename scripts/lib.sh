@@ -73,6 +73,16 @@ serve_node() {
   url=http://127.0.0.1:$(<"$port")
 }
 
+# serve_on_port COMMAND... starts a server whose last argument is to be a free loopback address, and sets $url.
+serve_on_port() {
+  local port
+  port=$(node -e 'const s = net.createServer().listen(0, "127.0.0.1", () => { console.log(String(s.address().port)); s.close() })')
+  "$@" "127.0.0.1:$port" &>"$work/port-$port.log" &
+  started+=($!)
+  await bash -c ": </dev/tcp/127.0.0.1/$port"
+  url=http://127.0.0.1:$port
+}
+
 verdict() {
   if (($1 == 0)); then
     passed=$((passed + 1))
@@ -90,6 +100,7 @@ expect() {
   shift 2
   maka-mcp --json "$@" >"$work/out" 2>"$work/err" || status=$?
   [[ $status == "$want" && -s $work/out ]] && jq -e "$filter" "$work/out" >/dev/null || wrong=1
+  cp "$work/err" "$work/last-err"
   verdict $wrong "${*//$work/.}"
 }
 

@@ -231,3 +231,27 @@ func TestTimeoutWhileAFileBlocks(t *testing.T) {
 		check.Equal(t, "code", errorIn(t, out).Code, manager.CodeTimeout)
 	}
 }
+
+func TestBatchAsACoprocess(t *testing.T) {
+	for _, concurrency := range []string{"1", "4"} {
+		t.Run(concurrency, func(t *testing.T) {
+			u := newUser(t)
+			cmd := u.command("call", "--batch", "-", "--concurrency", concurrency, "--fail-fast", "--", "testserver", u.spec(testserver.Spec{}))
+			in, err := cmd.StdinPipe()
+			check.Must(t, err)
+			out, err := cmd.StdoutPipe()
+			check.Must(t, err)
+			check.Must(t, cmd.Start())
+			answers := bufio.NewReader(out)
+			for n, tool := range []string{"echo", "echo", "refuse"} {
+				check.Must(t, check.Err(fmt.Fprintf(in, `{"id":%d,"tool":%q}`+"\r\n", n, tool)))
+				answer, err := answers.ReadString('\n')
+				check.Must(t, err)
+				check.Contains(t, "answer", answer, fmt.Sprintf(`{"id":%d,`, n))
+			}
+			check.Equal(t, "status, with the input still open", u.status(cmd), 1)
+			check.Equal(t, "starts", len(u.log().Only("start")), 1)
+			u.wantNoProcess()
+		})
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
@@ -118,4 +119,58 @@ func TestSlowCallShowsProgressAndStopsOnCtrlC(t *testing.T) {
 	term.answer("1 working", "\x03")
 	check.Contains(t, "screen", term.finish(130), "cancelled while calling", "hint:")
 	u.wantNoProcess()
+}
+
+func TestFormOnATerminal(t *testing.T) {
+	const form = `result:={"message":"Who?","requestedSchema":{"required":["name","ok"],"properties":{
+		"name":{"type":"string","description":"Your name."},"age":{"type":"integer","default":30},"ok":{"type":"boolean"},"note":{"type":"string"}}}}`
+	for _, protocol := range []string{"legacy", "auto"} {
+		t.Run(protocol, func(t *testing.T) {
+			u := newUser(t)
+			args := []string{"call", "ask", form, "--protocol", protocol, "--", "testserver", `{"era":"dual"}`}
+			term := u.terminal(args...)
+			term.answer("name (string): ", "007\n")
+			term.answer("age (integer) [30]: ", "old\n")
+			term.answer("expected integer", "\n")
+			term.answer("ok (boolean): ", "y\n")
+			term.answer("[optional]", "\n")
+			term.answer("Send this answer?", "y\n")
+			check.Contains(t, "screen", term.finish(0), "Your name.", `{"action":"accept","content":{"name":"007","age":30,"ok":true}}`)
+
+			term = u.terminal(args...)
+			term.answer("name (string): ", "\x04")
+			check.Contains(t, "screen", term.finish(0), `{"action":"cancel"}`)
+
+			term = u.terminal(args...)
+			term.answer("name (string): ", "\x03")
+			term.finish(130)
+		})
+	}
+}
+
+func TestAddressIsOpenedOnlyWhenAsked(t *testing.T) {
+	u := newUser(t)
+	u.env = append(u.env, "BROWSER="+check.Write(t, filepath.Join(u.dir, "browser"), "#!/bin/sh\necho \"$1\" >opened\n"))
+	check.Must(t, os.Chmod(filepath.Join(u.dir, "browser"), 0o700))
+	opened := func() string {
+		data, _ := os.ReadFile(filepath.Join(u.dir, "opened"))
+		return string(data)
+	}
+	args := []string{"call", "ask", `result:={"mode":"url","message":"Go","url":"https://example.com/?a=1&b=$(id)"}`, "--protocol", "auto", "--", "testserver", `{"era":"dual"}`}
+	term := u.terminal(args...)
+	term.answer("https://example.com/?a=1&b=$(id)", "\nd\n")
+	check.Contains(t, "screen", term.finish(0), `{"action":"decline"}`)
+	u.terminal(append([]string{"--no-input"}, args...)...).finish(4)
+	check.Equal(t, "opened", opened(), "")
+
+	term = u.terminal(args...)
+	term.answer("Open it", "o\nv\n")
+	check.Contains(t, "screen", term.finish(0), `{"action":"accept"}`)
+	u.await("the browser", func() bool { return opened() == "https://example.com/?a=1&b=$(id)\n" })
+}
+
+func TestBinaryResourceNeverReachesATerminal(t *testing.T) {
+	screen := newUser(t).terminal("resources", "read", "t://blob", "--", "testserver").finish(0)
+	check.Contains(t, "screen", screen, "5 bytes", "--output")
+	check.Lacks(t, "screen", screen, "2J")
 }

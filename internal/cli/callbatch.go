@@ -83,12 +83,12 @@ type pooledServer struct {
 	id string
 	m  *manager.Manager
 	// down is why it could not be used a moment ago, which stands until retryAt.
-	down    error
+	down    *manager.Error
 	retryAt time.Time
 }
 
 func (p *serverPool) call(ctx context.Context, call batch.Call, opts manager.CallOptions) (*manager.Result, error) {
-	s, err := p.get(call.Server)
+	s, err := p.get(call.Server, call.Tool)
 	if err != nil {
 		return nil, err
 	}
@@ -96,10 +96,9 @@ func (p *serverPool) call(ctx context.Context, call batch.Call, opts manager.Cal
 	tool, err := s.m.Tool(ctx, s.id, call.Tool)
 	if err != nil {
 		// Ten thousand lines must not start a broken server ten thousand times.
-		if e := *failure.From(err); e.Code != manager.CodeUnknownTool && e.Code != manager.CodeBlocked {
-			e.Tool = ""
+		if e := failure.From(err); e.Code != manager.CodeUnknownTool && e.Code != manager.CodeBlocked {
 			p.mu.Lock()
-			s.down, s.retryAt = &e, time.Now().Add(time.Second+time.Since(began))
+			s.down, s.retryAt = e, time.Now().Add(time.Second+time.Since(began))
 			p.mu.Unlock()
 		}
 		return nil, err
@@ -108,11 +107,13 @@ func (p *serverPool) call(ctx context.Context, call batch.Call, opts manager.Cal
 	return s.m.Call(ctx, tool, call.Arguments, opts)
 }
 
-func (p *serverPool) get(name string) (*pooledServer, error) {
+func (p *serverPool) get(name, tool string) (*pooledServer, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if s := p.servers[name]; s != nil && s.down != nil && time.Now().Before(s.retryAt) {
-		return nil, s.down
+		e := *s.down
+		e.Tool = tool
+		return nil, &e
 	} else if s != nil {
 		return s, nil
 	}

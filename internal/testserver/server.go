@@ -37,6 +37,11 @@ type Spec struct {
 	// Silent lists methods that are never answered, and Unknown those that are not found.
 	Silent  []string `json:"silent,omitempty"`
 	Unknown []string `json:"unknown,omitempty"`
+	// Listen is what a modern server does with subscriptions/listen: "unhonoured",
+	// "rejected", "missing", "closed", or by default it honours it.
+	Listen string `json:"listen,omitempty"`
+	// Races is how many listings are overtaken by a change, each adding a tool, before they are answered.
+	Races int `json:"races,omitempty"`
 	// Log is a file that receives a [Record] of each event.
 	Log string `json:"log,omitempty"`
 
@@ -52,11 +57,12 @@ type Server struct {
 	tools   []json.RawMessage
 	records []Record
 	running map[string]context.CancelFunc // by request id
+	live    live
 }
 
 func newServer(spec Spec) *Server {
 	spec.Era = cmp.Or(spec.Era, "legacy")
-	return &Server{spec: spec, tools: spec.Tools, running: map[string]context.CancelFunc{}}
+	return &Server{spec: spec, tools: spec.Tools, running: map[string]context.CancelFunc{}, live: live{asked: map[string]chan json.RawMessage{}}}
 }
 
 type message struct {
@@ -72,12 +78,16 @@ type request struct {
 	ctx    context.Context
 	send   func(line string)
 	params struct {
-		Name      string          `json:"name"`
-		Arguments json.RawMessage `json:"arguments"`
-		Cursor    *string         `json:"cursor"`
-		RequestID json.RawMessage `json:"requestId"`
-		Revision  string          `json:"protocolVersion"`
-		Meta      struct {
+		Name          string          `json:"name"`
+		Arguments     json.RawMessage `json:"arguments"`
+		Cursor        *string         `json:"cursor"`
+		URI           string          `json:"uri"`
+		Responses     json.RawMessage `json:"inputResponses"`
+		State         string          `json:"requestState"`
+		Notifications json.RawMessage `json:"notifications"`
+		RequestID     json.RawMessage `json:"requestId"`
+		Revision      string          `json:"protocolVersion"`
+		Meta          struct {
 			Revision      string          `json:"io.modelcontextprotocol/protocolVersion"`
 			ProgressToken json.RawMessage `json:"progressToken"`
 		} `json:"_meta"`
@@ -122,6 +132,9 @@ func (s *Server) accept(ctx context.Context, data []byte, record Record, send fu
 	if cancel := s.running[string(r.params.RequestID)]; cancel != nil {
 		cancel()
 	}
+	if waiting := s.live.asked[string(r.ID)]; waiting != nil && r.Method == "" {
+		waiting <- r.Result
+	}
 	if r.ID == nil || r.Method == "" {
 		return nil
 	}
@@ -150,8 +163,10 @@ func (s *Server) answer(r *request) {
 		s.listTools(r)
 	case r.Method == "tools/call":
 		s.callTool(r)
+	case r.Method == "subscriptions/listen":
+		s.listen(r)
 	default:
-		r.fail(-32601, "method not found", "")
+		s.answerRest(r)
 	}
 }
 
@@ -183,12 +198,14 @@ func (s *Server) offers() string {
 }
 
 func (s *Server) capabilities() string {
-	return cmp.Or(string(s.spec.Capabilities), `{"tools":{"listChanged":true}}`)
+	return cmp.Or(string(s.spec.Capabilities), `{"tools":{"listChanged":true},"prompts":{"listChanged":true},"resources":{"subscribe":true}}`)
 }
 
 func (s *Server) listTools(r *request) {
 	if s.spec.Pages == nil {
-		r.reply(`{"tools":[` + strings.Join(s.definitions(), ",") + `],"ttlMs":3600000}`)
+		definitions := s.definitions()
+		s.race(r)
+		r.reply(`{"tools":[` + strings.Join(definitions, ",") + `],"ttlMs":3600000}`)
 		return
 	}
 	cursor := "start"

@@ -1,6 +1,7 @@
 package testserver
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -17,9 +18,11 @@ import (
 //	big        returns "bytes" bytes of text
 //	progress   reports progress "count" times
 //	process    returns its environment, folder and arguments
-//	set_tools  replaces the listed tools with "tools"
+//	set_tools  replaces the listed tools with "tools", announcing a change "count" times before and once after
+//	notify     sends the notification "text" with the params "result"
+//	ask        asks "count" times for input with the params "result", and returns the last answer
 func Builtin() []string {
-	return []string{"big", "crash", "echo", "hang", "process", "progress", "raw", "refuse", "set_tools"}
+	return []string{"ask", "big", "crash", "echo", "hang", "notify", "process", "progress", "raw", "refuse", "set_tools"}
 }
 
 func (s *Server) definitions() []string {
@@ -69,8 +72,17 @@ func (s *Server) callTool(r *request) {
 		dir, _ := os.Getwd()
 		r.reply(`{"content":[],"structuredContent":` + quote(Process{os.Getpid(), dir, os.Args[1:], os.Environ()}) + `}`)
 	case "set_tools":
+		for range args.Count {
+			s.announce(r, toolsChanged, "{}")
+		}
 		s.SetTools(args.Tools...)
+		s.announce(r, toolsChanged, "{}")
 		r.replyText("set")
+	case "notify":
+		s.announce(r, args.Text, cmp.Or(string(args.Result), "{}"))
+		r.replyText("sent")
+	case "ask":
+		s.ask(r, string(args.Result), args.Count)
 	default:
 		r.reply(fmt.Sprintf(`{"content":[{"type":"text","text":%s}],"structuredContent":%s}`, quote(string(r.params.Arguments)), r.params.Arguments))
 	}

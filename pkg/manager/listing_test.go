@@ -91,7 +91,7 @@ func TestServersWithoutTools(t *testing.T) {
 func TestRevisionRisesOnlyOnARealChange(t *testing.T) {
 	f := remote(t, pin, spec{Era: "modern", Tools: raws(`{"name":"a","description":"x"}`, `{"name":"b"}`)})
 	first := f.mustTools()
-	a, b := first.Tools[0], first.Tools[1]
+	a, b := first.Tools[0], first.Tools[2]
 
 	f.http.SetTools(raws(`{"name":"b"}`, `{"description":"x","name":"a"}`)...)
 	same, err := f.manager().Refresh(t.Context(), "s") // The page's ttlMs must not be obeyed.
