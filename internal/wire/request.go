@@ -9,8 +9,7 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-
-	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	fastjson "github.com/segmentio/encoding/json"
 )
 
 // cancelGrace is how long a cancelled request waits for the server to be told.
@@ -119,7 +118,7 @@ func (p *rawParams) MarshalJSON() ([]byte, error) {
 	if len(p.Meta) == 0 {
 		return body, nil
 	}
-	meta, err := jsontree.Marshal(p.Meta)
+	meta, err := fastjson.Append(nil, map[string]any(p.Meta), fastjson.SortMapKeys)
 	if err != nil {
 		return nil, err
 	}

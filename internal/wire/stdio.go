@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"sync"
 
@@ -93,7 +94,7 @@ func (c *pipeConn) Read(context.Context) (jsonrpc.Message, error) {
 }
 
 func (c *pipeConn) Write(ctx context.Context, msg jsonrpc.Message) error {
-	data, err := jsonrpc.EncodeMessage(msg)
+	data, err := encode(msg)
 	if err != nil {
 		return err
 	}
@@ -114,11 +115,17 @@ func (c *pipeConn) Write(ctx context.Context, msg jsonrpc.Message) error {
 	if x != nil {
 		x.sent.Store(true)
 	}
+	data = append(data, '\n')
+	if data = data[writeAtOnce(c.w, data):]; len(data) == 0 {
+		left()
+		<-c.turn
+		return nil
+	}
 	// A child that does not read must not hold up a cancellation, and half a
-	// message would spoil the stream: so the write goes on without its caller.
+	// message would spoil the stream: so the rest is written without its caller.
 	written := make(chan struct{})
 	go func() {
-		if _, err := c.w.Write(append(data, '\n')); err != nil {
+		if _, err := c.w.Write(data); err != nil {
 			c.session.fail(ErrHungUp)
 		}
 		left()
@@ -131,6 +138,16 @@ func (c *pipeConn) Write(ctx context.Context, msg jsonrpc.Message) error {
 	case <-life.Done():
 	}
 	return nil
+}
+
+// encode spares a call's params, which are already compact JSON, a second pass.
+func encode(msg jsonrpc.Message) ([]byte, error) {
+	req, ok := msg.(*jsonrpc.Request)
+	if !ok || !req.IsCall() || req.Params == nil {
+		return jsonrpc.EncodeMessage(msg)
+	}
+	data := make([]byte, 0, len(req.Params)+100)
+	return fmt.Appendf(data, `{"jsonrpc":"2.0","id":%d,"method":%q,"params":%s}`, req.ID.Raw(), req.Method, req.Params), nil
 }
 
 func (c *pipeConn) Close() error {
