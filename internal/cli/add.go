@@ -15,6 +15,7 @@ import (
 type addOptions struct {
 	connection                    connectionFlags
 	disabled, persistent, replace bool
+	storeSecrets                  bool
 	entryWords
 }
 
@@ -46,7 +47,7 @@ func newAddCommand(a *app) *cobra.Command {
 		Long: `Add a server to the config. Nothing is started.
 
 Keep credentials out of the file with references, which are resolved when
-connecting: ${env:NAME} and ${file:PATH}. Put them in single quotes.`,
+connecting: ${env:NAME}, ${secret:NAME} and ${file:PATH}. Put them in single quotes.`,
 		Example: `  maka-mcp add files -- npx -y @modelcontextprotocol/server-filesystem ~/notes
   maka-mcp add db --env 'PGPASSWORD=${env:DB_PASSWORD}' --protocol auto -- ./db-server
   maka-mcp add wiki https://mcp.example.com/mcp --header 'Authorization: Bearer ${env:WIKI_TOKEN}'`,
@@ -61,8 +62,11 @@ connecting: ${env:NAME} and ${file:PATH}. Put them in single quotes.`,
 	cmd.Flags().BoolVar(&o.disabled, "disabled", false, "add it switched off")
 	cmd.Flags().BoolVar(&o.persistent, "persistent", false, "mark it as one to keep alive between commands")
 	cmd.Flags().BoolVar(&o.replace, "replace", false, "replace an entry of the same id")
+	cmd.Flags().BoolVar(&o.storeSecrets, "store-secrets", false, storeSecretsUsage)
 	return cmd
 }
+
+const storeSecretsUsage = "move credentials in env, headers and oauth to the secret store, and leave references"
 
 func runAdd(ctx context.Context, a *app, o *addOptions) error {
 	if isUnconfigured(o.id) {
@@ -76,6 +80,13 @@ func runAdd(ctx context.Context, a *app, o *addOptions) error {
 		return err
 	}
 	server.Disabled, server.Persistent = o.disabled, o.persistent
+	var credentials map[string]map[string]string
+	if servers := []configstore.Server{server}; o.storeSecrets {
+		if credentials, err = a.extractSecrets(ctx, servers); err != nil {
+			return err
+		}
+		server = servers[0]
+	}
 	err = a.changeConfig(ctx, func(config *configstore.Config) error {
 		if config.Server(o.id) != nil && !o.replace {
 			e := failure.New(failure.CodeAlreadyExists, "change it with `maka-mcp edit`, or add --replace", "there is already a server named %q", o.id)
@@ -83,7 +94,7 @@ func runAdd(ctx context.Context, a *app, o *addOptions) error {
 			return e
 		}
 		config.Upsert(server)
-		return nil
+		return a.storeSecrets(ctx, credentials[o.id])
 	})
 	if err != nil {
 		return err

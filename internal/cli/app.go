@@ -32,6 +32,9 @@ type app struct {
 	io    *ui.Streams
 	began time.Time
 	globalFlags
+	auth authState
+	// ctx is the command's, for the callbacks that are given none.
+	ctx context.Context
 
 	// started is set once the command line is known to be well formed.
 	started bool
@@ -50,18 +53,19 @@ type app struct {
 }
 
 type globalFlags struct {
-	config, workspace    string
-	json, trace, noInput bool
-	timeout              time.Duration
+	config, workspace, profile string
+	json, trace, noInput       bool
+	timeout                    time.Duration
 }
 
 func newApp(streams *ui.Streams) *app {
-	return &app{io: streams, began: time.Now(), interrupted: make(chan error, 1)}
+	return &app{io: streams, began: time.Now(), interrupted: make(chan error, 1), auth: authState{passphrase: takePassphrase()}}
 }
 
 func (a *app) addGlobalFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&a.config, "config", "", "the config `file` (or MAKA_MCP_CONFIG)")
 	flags.StringVar(&a.workspace, "workspace", "", "the `name` of the workspace whose config to use (or MAKA_MCP_WORKSPACE)")
+	flags.StringVar(&a.profile, "profile", "", "the `name` of the set of sign-ins and secrets to use (or MAKA_MCP_PROFILE)")
 	flags.BoolVar(&a.json, "json", false, "print JSON, on failure too")
 	flags.DurationVar(&a.timeout, "timeout", 0, "give up after this long, as in 30s; for test, on each server")
 	flags.BoolVar(&a.trace, "trace", false, "show process events and messages on stderr, without secrets")
@@ -80,7 +84,7 @@ func (a *app) start(cmd *cobra.Command) error {
 	if flags.Changed("timeout") && a.timeout <= 0 {
 		return failure.Usage("write it as 30s or 2m", "--timeout must be more than zero")
 	}
-	for _, name := range []string{"config", "workspace"} {
+	for _, name := range []string{"config", "workspace", "profile"} {
 		// An unset shell variable must not silently select the default.
 		if f := flags.Lookup(name); f != nil && f.Changed && f.Value.String() == "" {
 			return failure.Usage("", "--%s is empty", name)
@@ -95,7 +99,7 @@ func (a *app) start(cmd *cobra.Command) error {
 		a.onClose(cancel)
 	}
 	context.AfterFunc(ctx, func() { a.interrupted <- ctx.Err() })
-	a.started = true
+	a.ctx, a.started = ctx, true
 	return nil
 }
 
@@ -115,10 +119,11 @@ func (a *app) close() {
 	all.Wait()
 }
 
-// managerOptions returns the options for servers whose config lies in dir.
-func (a *app) managerOptions(dir string) manager.Options {
+// managerOptions returns the options for the servers of a config.
+func (a *app) managerOptions(config loadedConfig) manager.Options {
 	opts := manager.Options{
-		Environment: configstore.Environment{Dir: dir},
+		Environment: configstore.Environment{Dir: config.dir(), Secret: a.secret},
+		Authorize:   a.authorize(config.path),
 		// Whoever allows an hour does not mean to be stopped by a default of ten minutes.
 		Timeouts:      configstore.Timeouts{Connect: a.timeout, List: a.timeout, Call: a.timeout},
 		ClientVersion: currentVersion(),

@@ -103,8 +103,7 @@ func (a *app) changeConfig(ctx context.Context, change func(*configstore.Config)
 		return err
 	}
 	if a.namedConfig() == "" {
-		dir, _ := home.Find() // configPath has just found it.
-		if err := dir.Prepare(); err != nil {
+		if err := prepareHome(); err != nil {
 			return err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 
@@ -21,6 +22,7 @@ type importOptions struct {
 	from, onConflict string
 	only             []string
 	scan, dryRun     bool
+	storeSecrets     bool
 }
 
 type importReport struct {
@@ -63,6 +65,7 @@ a warning. An import is all or nothing, and starts nothing.`,
 	cmd.Flags().StringArrayVar(&o.only, "only", nil, "import only the server of this `id`")
 	cmd.Flags().BoolVar(&o.scan, "scan", false, "list what every client's usual files hold, and change nothing")
 	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "report what would happen, and change nothing")
+	cmd.Flags().BoolVar(&o.storeSecrets, "store-secrets", false, storeSecretsUsage)
 	return cmd
 }
 
@@ -71,9 +74,23 @@ func runImport(ctx context.Context, a *app, o *importOptions, paths []string) er
 	if err != nil {
 		return err
 	}
+	var credentials map[string]map[string]string
+	if o.storeSecrets {
+		if credentials, err = a.extractSecrets(ctx, report.servers); err != nil {
+			return err
+		}
+	}
 	merge := func(config *configstore.Config) (err error) {
-		report.Merged, err = config.Merge(report.servers, configstore.ConflictPolicy(o.onConflict))
-		return err
+		if report.Merged, err = config.Merge(report.servers, configstore.ConflictPolicy(o.onConflict)); err != nil || o.dryRun {
+			return err
+		}
+		kept := map[string]string{}
+		for id, values := range credentials {
+			if !slices.Contains(report.Skipped, id) {
+				maps.Copy(kept, values)
+			}
+		}
+		return a.storeSecrets(ctx, kept)
 	}
 	if o.dryRun {
 		err = a.previewChange(merge)

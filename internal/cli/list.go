@@ -37,7 +37,12 @@ func runList(a *app) error {
 	if err != nil {
 		return err
 	}
-	m := a.open(selection{config.Servers, config})
+	opts := a.managerOptions(config)
+	opts.Environment.Secret = func(name string) (string, bool, error) { // That it is there is enough.
+		found, err := a.hasSecret(name)
+		return "${secret:" + name + "}", found, err
+	}
+	m := a.newManager(config.Servers, opts)
 	servers := make([]listedServer, len(config.Servers))
 	rows := make([][]ui.Cell, len(config.Servers))
 	for i, entry := range config.Servers {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
 )
 
@@ -13,7 +14,7 @@ func newRemoveCommand(a *app) *cobra.Command {
 		Use:               "remove ID...",
 		Aliases:           []string{"rm"},
 		Short:             "Remove servers from the config",
-		Long:              "Remove servers from the config. If one of the ids is unknown, none is removed.",
+		Long:              "Remove servers from the config, with their sign-ins. If one of the ids is unknown, none is removed.",
 		Example:           "  maka-mcp remove files wiki",
 		Args:              words(1, -1),
 		ValidArgsFunction: a.completeServers(-1),
@@ -28,6 +29,12 @@ func runRemove(ctx context.Context, a *app, ids []string) error {
 	})
 	if err != nil {
 		return err
+	}
+	path, _ := a.configPath() // It has just been changed.
+	for _, id := range ids {
+		if _, _, err := a.signOut(ctx, ownerOf(path, id)); err != nil {
+			a.io.Warnf("the sign-ins of %q could not be erased: %s", id, failure.From(err).Message)
+		}
 	}
 	if a.json {
 		return a.io.Out.JSON(struct {

@@ -41,6 +41,10 @@ func newRootCommand(a *app) *cobra.Command {
 
 	addGroup(root, "Use servers:", newCallCommand(a), newToolsCommand(a), newTestCommand(a), newWatchCommand(a),
 		newResourcesCommand(a), newPromptsCommand(a), newCompleteCommand(a))
+	for _, cmd := range root.Commands() {
+		a.auth.addFlags(cmd.PersistentFlags())
+	}
+	addGroup(root, "Sign in:", newLoginCommand(a), newLogoutCommand(a), newSecretCommand(a))
 	addGroup(root, "Manage the config:", newAddCommand(a), newEditCommand(a), newGetCommand(a), newListCommand(a),
 		newRemoveCommand(a), newSwitchCommand(a, true), newSwitchCommand(a, false))
 	addGroup(root, "Work with config files:", newValidateCommand(a), newMigrateCommand(a), newImportCommand(a), newExportCommand(a), newSchemaCommand(a))

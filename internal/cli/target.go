@@ -89,7 +89,7 @@ func (sel selection) server(name string, flags *connectionFlags) (configstore.Se
 
 // open returns a manager for the selection.
 func (a *app) open(sel selection) *manager.Manager {
-	return a.newManager(sel.servers, a.managerOptions(sel.config.dir()))
+	return a.newManager(sel.servers, a.managerOptions(sel.config))
 }
 
 // selectOne takes the server from the front of a command's words, unless they
@@ -125,6 +125,9 @@ func (a *app) self() string {
 		words = append(words, "--config", a.config)
 	} else if a.workspace != "" {
 		words = append(words, "--workspace", a.workspace)
+	}
+	if a.profile != "" {
+		words = append(words, "--profile", a.profile)
 	}
 	return shellword.Join(words...)
 }

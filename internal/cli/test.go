@@ -127,7 +127,7 @@ func testServer(ctx context.Context, a *app, o *testOptions, config loadedConfig
 		defer cancel()
 	}
 	line := timeline{began: time.Now()}
-	opts := a.managerOptions(config.dir())
+	opts := a.managerOptions(config)
 	if o.explain {
 		line.next, opts.OnStep = opts.OnStep, line.add
 	}

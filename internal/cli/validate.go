@@ -52,6 +52,7 @@ With no FILE it checks the config; - is standard input.`,
 			if err := a.settleFormat(o.format); err != nil {
 				return err
 			}
+			o.linter.HasSecret = a.hasSecret
 			o.optional = len(paths) == 0 && a.namedConfig() == ""
 			if paths, err = a.filesOrConfig(paths); err != nil {
 				return err

@@ -33,6 +33,9 @@ func (d Dir) Config(workspace string) string {
 	return filepath.Join(string(d), "workspaces", workspace, "mcp.json")
 }
 
+// Secrets returns the path of the secret store.
+func (d Dir) Secrets() string { return filepath.Join(string(d), "secrets.json") }
+
 // Prepare makes sure that the folder exists, and is closed to other users.
 func (d Dir) Prepare() error {
 	if err := os.MkdirAll(string(d), 0o700); err != nil {

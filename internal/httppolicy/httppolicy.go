@@ -4,10 +4,13 @@ package httppolicy
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 )
@@ -29,10 +32,23 @@ func refuse(target *url.URL, reason string) error {
 	return &RefusedError{Reason: reason, Target: target.Scheme + "://" + target.Host + target.EscapedPath()}
 }
 
-// NewClient returns a client for the server at origin, with a connection pool of
-// its own. It adds headers to each request for that origin, where the request
-// has not set them itself.
-func NewClient(origin *url.URL, headers map[string]string, userAgent string) *http.Client {
+// A Policy says what one server is sent.
+type Policy struct {
+	Origin *url.URL
+	// Headers are added to each request for the origin that has not set them itself.
+	Headers map[string]string
+	// Token, if set, gives the bearer token for each such request, or "".
+	Token     func(context.Context) (string, error)
+	UserAgent string
+}
+
+// SetsAuthorization reports whether Headers holds credentials of its own.
+func (p Policy) SetsAuthorization() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(p.Headers)), func(name string) bool { return strings.EqualFold(name, "Authorization") })
+}
+
+// Client returns a client with a connection pool of its own.
+func (p Policy) Client() *http.Client {
 	base := &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
 		DialContext:         (&net.Dialer{KeepAlive: 30 * time.Second}).DialContext,
@@ -41,13 +57,16 @@ func NewClient(origin *url.URL, headers map[string]string, userAgent string) *ht
 		IdleConnTimeout:     90 * time.Second,
 	}
 	return &http.Client{
-		Transport:     &transport{Transport: base, origin: origin, headers: headers, userAgent: userAgent},
+		Transport:     &transport{Transport: base, Policy: p},
 		CheckRedirect: checkRedirect,
 	}
 }
 
 func checkRedirect(req *http.Request, via []*http.Request) error {
-	req.Header.Del("Referer") // It would carry a token in the first URL's query.
+	req.Header.Del("Referer")             // It would carry a token in the first URL's query.
+	if !SameOrigin(req.URL, via[0].URL) { // net/http would keep it for another port or a subdomain.
+		req.Header.Del("Authorization")
+	}
 	switch {
 	case len(via) > maxRedirects:
 		return refuse(req.URL, fmt.Sprintf("more than %d redirects", maxRedirects))
@@ -61,33 +80,50 @@ func checkRedirect(req *http.Request, via []*http.Request) error {
 
 type transport struct {
 	*http.Transport
-	origin    *url.URL
-	headers   map[string]string
-	userAgent string
+	Policy
 }
 
 func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
-	if t.origin.Scheme == "https" && req.URL.Scheme != "https" {
+	// A copy, so that a redirect starts again from the caller's headers alone.
+	req = req.Clone(req.Context())
+	if err := t.prepare(req); err != nil {
 		if req.Body != nil {
 			_ = req.Body.Close()
 		}
-		return nil, refuse(req.URL, "it leads from https to http")
+		return nil, err
 	}
-	// A copy, so that a redirect starts again from the caller's headers alone.
-	req = req.Clone(req.Context())
-	if SameOrigin(req.URL, t.origin) {
-		for name, value := range t.headers {
+	return t.Transport.RoundTrip(req)
+}
+
+func (p Policy) prepare(req *http.Request) error {
+	if p.Origin.Scheme == "https" && req.URL.Scheme != "https" {
+		return refuse(req.URL, "it leads from https to http")
+	}
+	if SameOrigin(req.URL, p.Origin) {
+		for name, value := range p.Headers {
 			if strings.EqualFold(name, "Host") {
 				req.Host = value
 			} else if req.Header.Get(name) == "" && !isProtocolHeader(name) {
 				req.Header.Set(name, value)
 			}
 		}
-	} else {
-		req.Header.Del("Authorization")
 	}
-	req.Header.Set("User-Agent", cmp.Or(req.Header.Get("User-Agent"), t.userAgent))
-	return t.Transport.RoundTrip(req)
+	if req.Header.Get("User-Agent") == "" {
+		req.Header.Set("User-Agent", p.UserAgent)
+	}
+	if p.Token == nil || !SameOrigin(req.URL, p.Origin) || !IsPrivateChannel(req.URL) {
+		return nil
+	}
+	token, err := p.Token(req.Context())
+	if token != "" {
+		req.Header.Set("Authorization", "Bearer "+token)
+	}
+	return err
+}
+
+// IsPrivateChannel reports whether a token may travel to u: over https, or without leaving this machine.
+func IsPrivateChannel(u *url.URL) bool {
+	return u.Scheme == "https" || u.Scheme == "http" && IsLoopback(u.Hostname())
 }
 
 // isProtocolHeader reports whether the protocol owns a header, even by leaving it out.
@@ -103,7 +139,7 @@ func isProtocolHeader(name string) bool {
 // IsLoopback reports whether a host name or address stays on this machine.
 func IsLoopback(host string) bool {
 	host = strings.ToLower(host)
-	return host == "localhost" || strings.HasSuffix(host, ".localhost") || net.ParseIP(host).IsLoopback()
+	return host == "localhost" || net.ParseIP(host).IsLoopback()
 }
 
 // SameOrigin reports whether two URLs share scheme, host and port.

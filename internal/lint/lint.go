@@ -21,7 +21,7 @@ func WarningCodes() []string {
 		"unknown_field", "misspelled_field", "foreign_field", "unused_field", "command_and_url", "not_a_string", "misplaced_server",
 		"no_servers", "ambiguous_timeout", "unsupported_transport", "nothing_to_launch", "renamed_server",
 		"command_not_found", "command_line", "missing_cwd", "missing_env_file", "unset_reference", "unexpanded_placeholder",
-		"literal_secret", "secret_in_args", "unpinned_package", "plain_http", "empty_allow", "prefix_collision",
+		"literal_secret", "secret_in_args", "unbound_client", "unpinned_package", "plain_http", "empty_allow", "prefix_collision",
 	}
 }
 
@@ -81,6 +81,9 @@ func (r *report) portable() {
 	}
 	if s.Tools.Allow != nil && len(s.Tools.Allow) == 0 {
 		r.add("/tools/allow", "empty_allow", "remove the list to allow every tool", "the list of allowed tools is empty, so none can be used")
+	}
+	if o := s.OAuth; o != nil && o.ClientSecret != "" && o.Issuer == "" {
+		r.add("/oauth/clientSecret", "unbound_client", `set "oauth.issuer"`, "the client secret goes to whichever authorization server this server names first")
 	}
 	r.placeholders()
 	r.secrets()

@@ -18,6 +18,9 @@ import (
 
 // A Linter checks files against this machine. It is safe for concurrent use.
 type Linter struct {
+	// HasSecret, if set, says which stored secrets exist, for files of our own.
+	HasSecret func(name string) (bool, error)
+
 	lookups sync.Map // of commands, since many files name the same few
 }
 
@@ -32,7 +35,7 @@ func (l *Linter) File(file *dialect.File, dir string) []configstore.Finding {
 			r.add("", "prefix_collision", "rename one of them", "its tools get the same prefix as those of %q: %s", other, prefix)
 		}
 		if prefixes[prefix] = s.ID; !s.Disabled {
-			l.machine(r, dir)
+			l.machine(r, dir, file.Dialect == dialect.Maka && l.HasSecret != nil)
 		}
 		return r.findings
 	})
@@ -45,10 +48,15 @@ func (l *Linter) File(file *dialect.File, dir string) []configstore.Finding {
 	})
 }
 
-// machine checks that what the entry needs is here. The secret store is not opened.
-func (l *Linter) machine(r *report, dir string) {
+// machine checks that what the entry needs is here.
+func (l *Linter) machine(r *report, dir string, knowsSecrets bool) {
 	s := r.server
-	env := configstore.Environment{Dir: dir, Secret: func(string) (string, bool, error) { return "", true, nil }}
+	env := configstore.Environment{Dir: dir, Secret: func(name string) (_ string, found bool, err error) {
+		if found = true; knowsSecrets {
+			found, err = l.HasSecret(name)
+		}
+		return "", found, err
+	}}
 	// resolve settles one field on its own, so that a fault in another does not hide it.
 	resolve := func(part configstore.Server) (configstore.Server, error) {
 		part.ID, part.Command = "part", "-"

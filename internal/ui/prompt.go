@@ -5,6 +5,8 @@ import (
 	"context"
 	"strings"
 	"sync"
+
+	"golang.org/x/term"
 )
 
 // typed hands over the lines of standard input. One goroutine reads them, and
@@ -61,3 +63,53 @@ func (s *Streams) Ask(ctx context.Context, prompt string) (string, error) {
 	}
 	return line.text, line.err
 }
+
+// InIsTerminal reports whether standard input is typed by a person.
+func (s *Streams) InIsTerminal() bool { return isTerminal(s.In) }
+
+// AskHidden is Ask for a value that must not show. The terminal is put right even if ctx ends.
+func (s *Streams) AskHidden(ctx context.Context, prompt string) (string, error) {
+	fd := int(s.In.Fd())
+	before, err := term.MakeRaw(fd) // Before the prompt shows, so that nothing typed at once is echoed.
+	if err != nil {
+		return "", err
+	}
+	defer func() {
+		_ = term.Restore(fd, before)
+		s.Err.Printf("\n")
+	}()
+	s.Err.Printf("%s", s.Err.Paint(Bold, Line(prompt)))
+	lines := make(chan typedLine, 1)
+	go func() {
+		text, err := readHidden(bufio.NewReader(s.In))
+		lines <- typedLine{text, err}
+	}()
+	select {
+	case line := <-lines:
+		return line.text, line.err
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+}
+
+// readHidden reads one line from a raw terminal. The terminal's own line editing would cut a long token short.
+func readHidden(keys *bufio.Reader) (string, error) {
+	for line := []rune(nil); ; {
+		switch key, _, err := keys.ReadRune(); {
+		case err != nil:
+			return "", err
+		case key == '\r', key == '\n', key == ctrl('D'):
+			return string(line), nil
+		case key == ctrl('C'):
+			return "", context.Canceled
+		case key == ctrl('U'):
+			line = nil
+		case key == ctrl('H'), key == 0x7F:
+			line = line[:max(0, len(line)-1)]
+		default:
+			line = append(line, key)
+		}
+	}
+}
+
+func ctrl(letter rune) rune { return letter - '@' }

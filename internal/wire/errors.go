@@ -59,6 +59,9 @@ type StatusError struct {
 	Body string
 	// RPC is the JSON-RPC error in the body, if it held one.
 	RPC *RPCError
+	// FromOrigin is set if it came from the session's own origin, and Token is the bearer token that was sent there.
+	FromOrigin bool
+	Token      string
 	// SessionExpired is set when the server no longer knew our session, and so did not act.
 	SessionExpired bool
 }

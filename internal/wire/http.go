@@ -10,11 +10,14 @@ import (
 	"mime"
 	"net/http"
 	"net/http/httptrace"
+	"net/url"
+	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/maka-mcp/maka-mcp/internal/httppolicy"
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
 	"github.com/maka-mcp/maka-mcp/internal/textfile"
 )
@@ -35,7 +38,7 @@ func OverHTTP(endpoint string, client *http.Client, opts Options) *Session {
 	s.awaitStream = stream.await
 	s.transport = &mcp.StreamableClientTransport{
 		Endpoint:     endpoint,
-		HTTPClient:   &http.Client{Transport: &roundTripper{session: s, client: client, listener: stream}},
+		HTTPClient:   &http.Client{Transport: &roundTripper{session: s, endpoint: endpoint, client: client, listener: stream}},
 		MaxEventSize: -1, // Events are measured before the SDK sees them.
 	}
 	return s
@@ -46,7 +49,7 @@ func OverSSE(endpoint string, client *http.Client, opts Options) *Session {
 	s := newSession(opts)
 	s.transport = &mcp.SSEClientTransport{
 		Endpoint:     endpoint,
-		HTTPClient:   &http.Client{Transport: &roundTripper{session: s, client: client}},
+		HTTPClient:   &http.Client{Transport: &roundTripper{session: s, endpoint: endpoint, client: client}},
 		MaxEventSize: -1,
 	}
 	return s
@@ -56,6 +59,7 @@ func OverSSE(endpoint string, client *http.Client, opts Options) *Session {
 // connection cannot be wrapped instead: it would lose its version header.
 type roundTripper struct {
 	session  *Session
+	endpoint string
 	client   *http.Client
 	listener *listener // nil on the SSE transport
 }
@@ -93,6 +97,13 @@ func (rt *roundTripper) post(req *http.Request) (*http.Response, error) {
 	}
 	resp, err := rt.do(req, x)
 	switch {
+	case rt.listener == nil && err != nil && rt.session.Answered():
+		// On this transport the SDK would end the session over one refused message.
+		if x != nil {
+			x.settle(nil, err)
+			x.abort(err)
+		}
+		return &http.Response{StatusCode: http.StatusAccepted, Body: http.NoBody}, nil
 	case x == nil || rt.listener == nil:
 		return resp, err
 	case err != nil:
@@ -201,6 +212,9 @@ func (rt *roundTripper) do(req *http.Request, x *exchange) (*http.Response, erro
 func (rt *roundTripper) statusError(resp *http.Response) *StatusError {
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody))
 	status := &StatusError{Status: resp.StatusCode, Header: resp.Header}
+	if origin, err := url.Parse(rt.endpoint); err == nil && httppolicy.SameOrigin(origin, resp.Request.URL) {
+		status.FromOrigin, status.Token = true, strings.TrimPrefix(resp.Request.Header.Get("Authorization"), "Bearer ")
+	}
 	msg, _ := decode(bytes.TrimSpace(body))
 	if answer, ok := msg.(*jsonrpc.Response); ok {
 		_, err := outcome(answer)

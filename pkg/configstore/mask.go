@@ -27,6 +27,7 @@ func (s Server) mapStrings(f func(name, value string) string) Server {
 	if s.OAuth != nil {
 		o := *s.OAuth
 		o.ClientID, o.ClientSecret, o.Scopes = f("", o.ClientID), f("clientSecret", o.ClientSecret), slices.Clone(o.Scopes)
+		o.RedirectURI, o.ClientMetadataURL, o.Issuer, o.PrivateKey = f("", o.RedirectURI), f("", o.ClientMetadataURL), f("", o.Issuer), f("privateKey", o.PrivateKey)
 		for i := range o.Scopes {
 			o.Scopes[i] = f("", o.Scopes[i])
 		}

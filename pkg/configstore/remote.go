@@ -14,11 +14,7 @@ import (
 
 // remote normalizes the fields of an entry that has a URL.
 func (c *checker) remote(n *jsontree.Node, s *Server) {
-	address := n.Get("url")
-	s.URL = strings.TrimSpace(c.text(address))
-	if fault := urlFault(s.URL); fault != "" && address.Kind() == jsontree.String {
-		c.fail(address, "invalid_url", "the URL "+fault, "write it as https://host/path")
-	}
+	s.URL = c.url(n.Get("url"))
 	s.Transport = Transport(c.oneOf(n.Get("transport"), string(TransportAuto), string(TransportStreamableHTTP), string(TransportSSE)))
 
 	seen := map[string]string{}
@@ -40,6 +36,14 @@ func (c *checker) remote(n *jsontree.Node, s *Server) {
 	if s.OAuth != nil && seen["authorization"] != "" {
 		c.fail(n.Get("oauth"), "conflict", `"oauth" cannot be used together with an Authorization header`, "remove one of them")
 	}
+}
+
+func (c *checker) url(n *jsontree.Node) string {
+	address := strings.TrimSpace(c.text(n))
+	if fault := urlFault(address); fault != "" && n.Kind() == jsontree.String {
+		c.fail(n, "invalid_url", "the URL "+fault, "write it as https://host/path")
+	}
+	return address
 }
 
 // urlFault says what is wrong with a server's URL, or returns "". Where a
@@ -70,16 +74,26 @@ func urlFault(address string) string {
 }
 
 func (c *checker) oauth(n *jsontree.Node) *OAuth {
-	if !c.fields(n, "clientId", "clientSecret", "scopes", "callbackPort") {
+	if !c.fields(n, "clientId", "clientSecret", "scopes", "callbackPort", "redirectUri", "clientMetadataUrl", "issuer", "grant", "privateKey") {
 		return nil
 	}
 	o := &OAuth{
-		ClientID:     c.text(n.Get("clientId")),
-		ClientSecret: c.text(n.Get("clientSecret")),
-		Scopes:       c.list(n.Get("scopes"), c.text),
+		ClientID:          c.text(n.Get("clientId")),
+		ClientSecret:      c.text(n.Get("clientSecret")),
+		Scopes:            c.list(n.Get("scopes"), c.text),
+		RedirectURI:       c.url(n.Get("redirectUri")),
+		ClientMetadataURL: c.url(n.Get("clientMetadataUrl")),
+		Issuer:            c.url(n.Get("issuer")),
+		Grant:             c.oneOf(n.Get("grant"), "authorization_code", "client_credentials"),
+		PrivateKey:        c.text(n.Get("privateKey")),
 	}
-	if o.ClientSecret != "" && o.ClientID == "" {
-		c.fail(n.Get("clientSecret"), "conflict", `"oauth.clientSecret" needs "oauth.clientId"`, "add the client's id")
+	for _, proof := range []*jsontree.Node{n.Get("clientSecret"), n.Get("privateKey")} {
+		if proof.Text() != "" && o.ClientID == "" {
+			c.fail(proof, "conflict", label(proof)+` needs "oauth.clientId"`, "add the client's id")
+		}
+	}
+	if o.Grant == "client_credentials" && o.ClientSecret+o.PrivateKey == "" {
+		c.fail(n.Get("grant"), "conflict", `this grant needs "oauth.clientSecret" or "oauth.privateKey"`, "add one, as a reference")
 	}
 	if port := n.Get("callbackPort"); c.is(port, jsontree.Number) {
 		number, err := strconv.ParseUint(port.Text(), 10, 16)

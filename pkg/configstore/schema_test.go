@@ -24,11 +24,13 @@ var candidates = map[string][]string{
 	"url":       {`"https://h/"`, `"${env:U}"`, `"http://${env:H}/"`, `"ftp://h"`, `"h"`, `"https://"`, `"${U}"`},
 	"transport": {`"auto"`, `"sse"`, `"streamable-http"`, `"stdio"`},
 	"headers":   {`{"A":"b"}`, `{"authorization":"b"}`, `{"A B":""}`, `{"A":"\n"}`},
-	"oauth":     {`{}`, `{"clientId":"i","clientSecret":"s","scopes":["a"],"callbackPort":1}`, `{"clientSecret":"s"}`, `{"callbackPort":65536}`, `{"scopes":"a"}`},
-	"protocol":  {`"legacy"`, `"auto"`, `"2026-07-28"`, `"modern"`},
-	"timeouts":  {`{"connect":"1m30s","probe":"1.5s","list":"5ms","call":"1h"}`, `{"call":30}`, `{"call":"0s"}`, `{"call":"30"}`},
-	"tools":     {`{"allow":[],"deny":["a*"],"categories":{"a":"read"}}`, `{"deny":"a"}`, `{"categories":{"a":"safe"}}`},
-	"source":    {`{}`}, "setup": {`{}`},
+	"oauth": {`{}`, `{"clientId":"i","clientSecret":"s","scopes":["a"],"callbackPort":1}`, `{"clientSecret":"s"}`, `{"callbackPort":65536}`, `{"scopes":"a"}`,
+		`{"grant":"client_credentials","clientId":"i","privateKey":"k","issuer":"https://i","redirectUri":"http://127.0.0.1:1/","clientMetadataUrl":"https://c/c"}`,
+		`{"grant":"client_credentials"}`, `{"grant":"password"}`, `{"issuer":"i"}`, `{"privateKey":"k"}`},
+	"protocol": {`"legacy"`, `"auto"`, `"2026-07-28"`, `"modern"`},
+	"timeouts": {`{"connect":"1m30s","probe":"1.5s","list":"5ms","call":"1h"}`, `{"call":30}`, `{"call":"0s"}`, `{"call":"30"}`},
+	"tools":    {`{"allow":[],"deny":["a*"],"categories":{"a":"read"}}`, `{"deny":"a"}`, `{"categories":{"a":"safe"}}`},
+	"source":   {`{}`}, "setup": {`{}`},
 }
 
 func TestSchemaAgreesWithTheNormalizer(t *testing.T) {

@@ -97,6 +97,16 @@ type OAuth struct {
 	ClientSecret string   `json:"clientSecret,omitempty"`
 	Scopes       []string `json:"scopes,omitempty"`
 	CallbackPort int      `json:"callbackPort,omitempty"`
+	// RedirectURI fixes the whole address that a sign-in comes back to.
+	RedirectURI string `json:"redirectUri,omitempty"`
+	// ClientMetadataURL is the client's id, where the server takes a metadata document.
+	ClientMetadataURL string `json:"clientMetadataUrl,omitempty"`
+	// Issuer is the only authorization server that may be used.
+	Issuer string `json:"issuer,omitempty"`
+	// Grant is "authorization_code", which is the default, or "client_credentials".
+	Grant string `json:"grant,omitempty"`
+	// PrivateKey, in PEM, signs a JWT that stands in for a client secret.
+	PrivateKey string `json:"privateKey,omitempty"`
 }
 
 // Timeouts bounds each stage of using a server. Zero means the default.

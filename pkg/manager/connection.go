@@ -37,12 +37,14 @@ type connection struct {
 
 	resolved configstore.Server // holds secrets
 	// link is the newest link, set from the moment that it exists.
-	link      atomic.Pointer[link]
-	renewing  sync.Mutex
-	discovery *discovery
-	watchers  watchers
-	changes   subscription
-	workers   sync.WaitGroup
+	link       atomic.Pointer[link]
+	authorizer Authorizer
+	lastToken  atomic.Pointer[string]
+	renewing   sync.Mutex
+	discovery  *discovery
+	watchers   watchers
+	changes    subscription
+	workers    sync.WaitGroup
 
 	mu         sync.Mutex
 	running    int
@@ -169,18 +171,24 @@ func (c *connection) drain() {
 	}
 }
 
-// do makes one request. If the server has forgotten our session, and so has not
-// acted, the request is sent once more on a new one.
-func (c *connection) do(ctx context.Context, req *wire.Request) (json.RawMessage, error) {
-	l := c.link.Load()
-	result, err := l.do(ctx, req)
-	if status, ok := errors.AsType[*wire.StatusError](err); !ok || !status.SessionExpired {
-		return result, err
-	}
-	if l, err = c.renew(ctx, l); err != nil {
-		return nil, &wire.Failure{Err: err}
-	}
-	return l.do(ctx, req)
+// do makes one request, each try within limit. A server that has refused our
+// credentials or forgotten our session has not acted, so it may be asked again.
+func (c *connection) do(ctx context.Context, limit timeLimit, req *wire.Request) (result json.RawMessage, err error) {
+	err = c.authorized(ctx, func() error {
+		ctx, cancel := limit.apply(ctx)
+		defer cancel()
+		l := c.link.Load()
+		result, err = l.do(ctx, req)
+		if status, ok := errors.AsType[*wire.StatusError](err); !ok || !status.SessionExpired {
+			return err
+		}
+		if l, err = c.renew(ctx, l); err != nil {
+			return &wire.Failure{Err: err}
+		}
+		result, err = l.do(ctx, req)
+		return err
+	})
+	return result, err
 }
 
 func (c *connection) step(kind, format string, args ...any) {

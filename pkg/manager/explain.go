@@ -131,7 +131,7 @@ func setupHint(ref configstore.Reference) string {
 	case "file":
 		return "create the file " + ref.Name
 	}
-	return "provide the secret " + shellword.Quote(ref.Name)
+	return "run: maka-mcp secret set " + shellword.Quote(ref.Name)
 }
 
 func (c *connection) timedOut(limit timeLimit, during stage) *Error {

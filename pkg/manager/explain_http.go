@@ -17,6 +17,9 @@ import (
 // classifyHTTP explains an HTTP answer that was not the one wanted, or returns nil.
 func (c *connection) classifyHTTP(err error, during stage) *Error {
 	if both, ok := errors.AsType[*fallbackError](err); ok {
+		if known, ok := errors.AsType[*Error](both.sse); ok {
+			return new(*known)
+		}
 		first, second := c.classify(both.streamable, during), c.classify(both.sse, during)
 		message := fmt.Sprintf("neither transport works. Streamable HTTP: %s. SSE: %s", first.Message, second.Message)
 		if second.Code == CodeNeedsAuth || second.Code == CodeTimeout {

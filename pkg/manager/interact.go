@@ -82,9 +82,7 @@ func (c *connection) interact(ctx context.Context, req *wire.Request, during sta
 
 func (i *interaction) send(ctx context.Context, req wire.Request, responses, state json.RawMessage) (json.RawMessage, error) {
 	req.Params = withMember(withMember(req.Params, "inputResponses", responses), "requestState", state)
-	ctx, cancel := timeLimit{"call", i.conn.timeouts.Call}.apply(ctx)
-	defer cancel()
-	return i.conn.do(ctx, &req)
+	return i.conn.do(ctx, timeLimit{"call", i.conn.timeouts.Call}, &req)
 }
 
 // withMember adds a member, if it has a value, to an object that is not empty.

@@ -112,6 +112,7 @@ func (l *link) noiseText() string {
 }
 
 // A timeLimit is one of an entry's timeouts. It is also the error for running past it.
+// The zero value is no limit.
 type timeLimit struct {
 	setting  string
 	duration time.Duration
@@ -120,6 +121,9 @@ type timeLimit struct {
 func (t timeLimit) Error() string { return fmt.Sprintf("no answer within %s", t.duration) }
 
 func (t timeLimit) apply(ctx context.Context) (context.Context, context.CancelFunc) {
+	if t.duration == 0 {
+		return ctx, func() {}
+	}
 	return context.WithTimeoutCause(ctx, t.duration, t)
 }
 

@@ -32,6 +32,10 @@ type Options struct {
 	// ClientName and ClientVersion introduce the client to servers.
 	ClientName, ClientVersion string
 
+	// Authorize, if set, returns the authorizer for a remote server that has no
+	// Authorization header, or nil. It is given the entry with its references resolved.
+	Authorize func(configstore.Server) Authorizer
+
 	// OnStep is told of each step in the life of a connection. OnTraffic is told
 	// of each message, and of each line on a child's standard error. Both are
 	// called from many goroutines, and must not block.

@@ -62,13 +62,11 @@ func (c *connection) list(ctx context.Context, method, key string) (*listing, er
 }
 
 func (c *connection) page(ctx context.Context, method, key string, cursor json.RawMessage) (items []json.RawMessage, next json.RawMessage, err error) {
-	ctx, cancel := timeLimit{"list", c.timeouts.List}.apply(ctx)
-	defer cancel()
 	req := &wire.Request{Method: method}
 	if cursor != nil {
 		req.Params = fmt.Appendf(nil, `{"cursor":%s}`, cursor)
 	}
-	result, err := c.do(ctx, req)
+	result, err := c.do(ctx, timeLimit{"list", c.timeouts.List}, req)
 	if err != nil {
 		return nil, nil, err
 	}

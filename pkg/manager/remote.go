@@ -16,6 +16,14 @@ import (
 // A fallbackError holds the failures of both transports.
 type fallbackError struct{ streamable, sse error }
 
+// Unwrap lets an SSE server's call for credentials be seen.
+func (e *fallbackError) Unwrap() error {
+	if status, ok := errors.AsType[*wire.StatusError](e.sse); ok && status.RPC == nil {
+		return status
+	}
+	return nil
+}
+
 func (e *fallbackError) Error() string {
 	return fmt.Sprintf("Streamable HTTP: %v; SSE: %v", e.streamable, e.sse)
 }
@@ -25,7 +33,20 @@ func (c *connection) dialRemote() error {
 	if err != nil {
 		return err
 	}
-	client := httppolicy.NewClient(origin, c.resolved.Headers, c.m.opts.ClientName+"/"+c.m.opts.ClientVersion)
+	policy := httppolicy.Policy{Origin: origin, Headers: c.resolved.Headers, UserAgent: c.m.opts.ClientName + "/" + c.m.opts.ClientVersion}
+	if authorize := c.m.opts.Authorize; authorize != nil && !policy.SetsAuthorization() {
+		if c.authorizer = authorize(c.resolved); c.authorizer != nil {
+			policy.Token = c.token
+		}
+	}
+	client := policy.Client()
+	return c.authorized(c.life, func() error {
+		c.link.Load().close() // That of a try that was refused.
+		return c.negotiateRemote(client)
+	})
+}
+
+func (c *connection) negotiateRemote(client *http.Client) (err error) {
 	if c.resolved.Transport == configstore.TransportSSE {
 		return c.greet(c.httpLink(configstore.TransportSSE, client), wire.Legacy)
 	}

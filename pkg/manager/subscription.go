@@ -50,7 +50,7 @@ func (c *connection) listen(ctx context.Context, wanted filter, on func(method s
 		once.Do(func() { s.acknowledged <- agreed })
 	}
 	go func() {
-		_, err := c.do(ctx, req)
+		_, err := c.do(ctx, timeLimit{}, req)
 		s.ended <- err
 	}()
 	return s

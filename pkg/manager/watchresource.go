@@ -99,10 +99,8 @@ func (c *connection) subscribeLegacy(ctx context.Context, uri string) (ended <-c
 	c.mu.Lock()
 	c.subscribed = append(c.subscribed, uri)
 	c.mu.Unlock()
-	limited, cancel := timeLimit{"list", c.timeouts.List}.apply(ctx)
-	defer cancel()
 	// Interactive, so that the stream on which updates come is open first.
-	_, err = c.do(limited, &wire.Request{Method: "resources/subscribe", Params: params, Interactive: true})
+	_, err = c.do(ctx, timeLimit{"list", c.timeouts.List}, &wire.Request{Method: "resources/subscribe", Params: params, Interactive: true})
 	return nil, func() {
 		c.mu.Lock()
 		i := slices.Index(c.subscribed, uri)
@@ -112,7 +110,7 @@ func (c *connection) subscribeLegacy(ctx context.Context, uri string) (ended <-c
 		if err == nil && !shared {
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), unsubscribeGrace)
 			defer cancel()
-			_, _ = c.do(ctx, &wire.Request{Method: "resources/unsubscribe", Params: params})
+			_, _ = c.link.Load().do(ctx, &wire.Request{Method: "resources/unsubscribe", Params: params})
 		}
 	}, err
 }

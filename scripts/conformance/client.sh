@@ -9,19 +9,29 @@ context=${MCP_CONFORMANCE_CONTEXT:-'{}'}
 
 protocol=legacy
 [[ ${MCP_CONFORMANCE_PROTOCOL_VERSION:-} < 2026-07-28 ]] || protocol=auto
-maka-mcp add suite "$1" --protocol $protocol --quiet
+
+# The suite's client, if it has one, reaches us through the environment. A browser is played by curl.
+export MAKA_MCP_SECRET_KEY=only-for-the-conformance-suite BROWSER="curl -sSL -o /dev/null"
+CLIENT_SECRET=$(jq -r '.client_secret // ""' <<<"$context")
+PRIVATE_KEY=$(jq -r '.private_key_pem // ""' <<<"$context")
+export CLIENT_SECRET PRIVATE_KEY
+jq --arg url "$1" --arg protocol $protocol --arg grant "${GRANT:-authorization_code}" '{version: 3, mcpServers: {suite: {$url, $protocol, oauth: ({
+  $grant, clientMetadataUrl: "https://conformance-test.local/client-metadata.json", clientId: .client_id,
+  clientSecret: (if .client_secret then "${env:CLIENT_SECRET}" else null end),
+  privateKey: (if .private_key_pem then "${env:PRIVATE_KEY}" else null end)} | del(.[] | nulls))}}}' <<<"$context" |
+  maka-mcp import - --from maka --quiet >/dev/null
 
 # The suite may name the calls. Otherwise each tool gets a sample of each argument that it requires.
-maka-mcp tools suite --json | jq -c --argjson context "$context" '
+maka-mcp tools suite --login --json | jq -c --argjson context "$context" '
   def sample: {number: 2, integer: 2, boolean: true, object: {}, array: []}[.type | strings] // "text";
   if $context.toolCalls then $context.toolCalls[] | {tool: .name, arguments}
   else .tools[] | .definition.inputSchema as $schema
     | {tool: .name, arguments: ([$schema.required[]? | {(.): ($schema.properties[.] | sample)}] | add // {})}
   end' >"$MAKA_MCP_HOME/calls"
 # Some scenarios pass null where their own schema forbids it, to see that no header is sent.
-maka-mcp call --batch "$MAKA_MCP_HOME/calls" suite --accept-defaults --no-validate
+maka-mcp call --batch "$MAKA_MCP_HOME/calls" suite --login --accept-defaults --no-validate
 
-[[ $protocol == legacy ]] && exit
+[[ $protocol == legacy || -e $MAKA_MCP_HOME/secrets.json || -n ${GRANT:-} ]] && exit
 for uri in $(maka-mcp resources list suite --json | jq -r '.resources[]?.uri'); do
   maka-mcp resources read suite "$uri"
 done

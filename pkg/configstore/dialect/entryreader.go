@@ -206,7 +206,7 @@ func (e *entryReader) readOAuth() {
 		return
 	}
 	for _, m := range oauth.Members() {
-		switch ours := suggest.Slip(m.Key, []string{"clientId", "clientSecret", "scopes", "callbackPort"}); {
+		switch ours := suggest.Slip(m.Key, []string{"clientId", "clientSecret", "scopes", "callbackPort", "redirectUri", "issuer"}); {
 		case ours == "scopes" && m.Kind() == jsontree.String:
 			e.put(e.from(m, stringArray(strings.Fields(e.expand(m)))), "oauth", ours)
 		case ours != "":

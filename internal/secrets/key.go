@@ -1,0 +1,109 @@
+package secrets
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/pbkdf2"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"time"
+	"unicode/utf8"
+
+	"github.com/zalando/go-keyring"
+
+	"github.com/maka-mcp/maka-mcp/internal/failure"
+)
+
+// PassphraseVariable is where the passphrase comes from on a machine without a keychain.
+const PassphraseVariable = "MAKA_MCP_SECRET_KEY"
+
+const (
+	keySize       = 32
+	minPassphrase = 16
+	// iterations is part of the format. Every command that needs a secret pays for it.
+	iterations      = 100_000
+	keychainService = "maka-mcp"
+	defaultPatience = 5 * time.Second
+)
+
+func (s *Store) loadKey(ctx context.Context, e *envelope) (err error) {
+	var key []byte
+	switch {
+	case bytes.Equal(s.keySalt, e.Salt):
+		return nil
+	case e.KeySource == fromKeychain:
+		var text string
+		text, err = s.askKeychain(ctx, func() (string, error) { return keyring.Get(keychainService, hex.EncodeToString(e.Salt)) })
+		if key, _ = hex.DecodeString(text); err != nil && ctx.Err() == nil {
+			return failure.New(failure.CodeStorage, "unlock the keychain that it was made with; the file is left as it is", "the key of the secret store %s is in the system keychain, %v", s.Path, err)
+		}
+	case s.Passphrase == "":
+		return failure.New(failure.CodeStorage, "set "+PassphraseVariable+" as it was then", "the secret store %s was made with a passphrase", s.Path)
+	case utf8.RuneCountInString(s.Passphrase) < minPassphrase:
+		return failure.New(failure.CodeStorage, "make one with: openssl rand -hex 32", "%s must be at least %d characters long", PassphraseVariable, minPassphrase)
+	default:
+		key, err = pbkdf2.Key(sha256.New, s.Passphrase, e.Salt, iterations, keySize)
+	}
+	if err == nil {
+		s.keySalt, s.key = e.Salt, key
+	}
+	return err
+}
+
+func (s *Store) makeKey(ctx context.Context, e *envelope) error {
+	key := random(keySize)
+	_, err := s.askKeychain(ctx, func() (string, error) {
+		return "", keyring.Set(keychainService, hex.EncodeToString(e.Salt), hex.EncodeToString(key))
+	})
+	if err == nil {
+		s.keySalt, s.key = e.Salt, key
+	} else if ctx.Err() == nil {
+		return failure.New(failure.CodeStorage, fmt.Sprintf("unlock the keychain, or set %s to %d or more random characters", PassphraseVariable, minPassphrase),
+			"secrets are stored only encrypted, and the key would go in the system keychain, %v", err)
+	}
+	return err
+}
+
+// askKeychain never hangs, although a locked keychain waits for ever for its password.
+// Its errors continue a sentence about the keychain.
+func (s *Store) askKeychain(ctx context.Context, ask func() (string, error)) (string, error) {
+	if !hasKeychain() {
+		return "", errors.New("which this session does not have")
+	}
+	type answer struct {
+		text string
+		err  error
+	}
+	answers := make(chan answer, 1)
+	go func() {
+		text, err := ask()
+		answers <- answer{text, err}
+	}()
+	select {
+	case a := <-answers:
+		if errors.Is(a.err, keyring.ErrNotFound) {
+			return "", errors.New("which does not have it")
+		} else if a.err != nil {
+			return "", fmt.Errorf("which is locked or missing (%w)", a.err)
+		}
+		return a.text, nil
+	case <-time.After(cmp.Or(s.Patience, defaultPatience)):
+		return "", errors.New("which does not answer, and may be locked")
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+}
+
+// hasKeychain looks for a session bus, since the library would otherwise start one and leave it running.
+func hasKeychain() bool {
+	if runtime.GOOS == "darwin" || runtime.GOOS == "windows" || os.Getenv("DBUS_SESSION_BUS_ADDRESS") != "" {
+		return true
+	}
+	_, err := os.Stat(fmt.Sprintf("/run/user/%d/bus", os.Getuid()))
+	return err == nil
+}
