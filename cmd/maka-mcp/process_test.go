@@ -88,6 +88,39 @@ func (u *user) status(cmd *exec.Cmd) int {
 	return cmd.ProcessState.ExitCode()
 }
 
+// A coprocess is a command that is spoken to a line at a time.
+type coprocess struct {
+	*user
+	cmd *exec.Cmd
+	in  io.WriteCloser
+	out *bufio.Reader
+}
+
+func (u *user) coprocess(args ...string) *coprocess {
+	u.Helper()
+	c := &coprocess{user: u, cmd: u.command(args...)}
+	out, err := c.cmd.StdoutPipe()
+	check.Must(u, err)
+	c.out = bufio.NewReader(out)
+	c.in, err = c.cmd.StdinPipe()
+	check.Must(u, err)
+	check.Must(u, c.cmd.Start())
+	return c
+}
+
+func (c *coprocess) ask(line string) string {
+	c.Helper()
+	check.Must(c, check.Err(io.WriteString(c.in, line+"\n")))
+	answer, err := c.out.ReadString('\n')
+	check.Must(c, err)
+	return answer
+}
+
+func (c *coprocess) finish() int {
+	check.Must(c, c.in.Close())
+	return c.status(c.cmd)
+}
+
 func errorIn(t *testing.T, out []byte) manager.Error {
 	t.Helper()
 	var document struct{ Error manager.Error }
@@ -236,20 +269,11 @@ func TestBatchAsACoprocess(t *testing.T) {
 	for _, concurrency := range []string{"1", "4"} {
 		t.Run(concurrency, func(t *testing.T) {
 			u := newUser(t)
-			cmd := u.command("call", "--batch", "-", "--concurrency", concurrency, "--fail-fast", "--", "testserver", u.spec(testserver.Spec{}))
-			in, err := cmd.StdinPipe()
-			check.Must(t, err)
-			out, err := cmd.StdoutPipe()
-			check.Must(t, err)
-			check.Must(t, cmd.Start())
-			answers := bufio.NewReader(out)
+			batch := u.coprocess("call", "--batch", "-", "--concurrency", concurrency, "--fail-fast", "--", "testserver", u.spec(testserver.Spec{}))
 			for n, tool := range []string{"echo", "echo", "refuse"} {
-				check.Must(t, check.Err(fmt.Fprintf(in, `{"id":%d,"tool":%q}`+"\r\n", n, tool)))
-				answer, err := answers.ReadString('\n')
-				check.Must(t, err)
-				check.Contains(t, "answer", answer, fmt.Sprintf(`{"id":%d,`, n))
+				check.Contains(t, "answer", batch.ask(fmt.Sprintf(`{"id":%d,"tool":%q}`+"\r", n, tool)), fmt.Sprintf(`{"id":%d,`, n))
 			}
-			check.Equal(t, "status, with the input still open", u.status(cmd), 1)
+			check.Equal(t, "status, with the input still open", u.status(batch.cmd), 1)
 			check.Equal(t, "starts", len(u.log().Only("start")), 1)
 			u.wantNoProcess()
 		})

@@ -5,6 +5,7 @@ import (
 	"encoding/xml"
 	"errors"
 	"io"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
@@ -29,6 +30,11 @@ func TestMain(m *testing.M) {
 			syscall.Exit(run()) // In os.Exit the race detector sleeps for a second.
 		},
 		"testserver": func() { testserver.Main(os.Args[1:]) },
+		"testbrowser": func() { // A person who signs in at once.
+			if resp, err := http.Get(os.Args[1]); err == nil {
+				resp.Body.Close()
+			}
+		},
 	})
 }
 

@@ -1,7 +1,9 @@
 package batch
 
 import (
+	"bytes"
 	"encoding/json"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/maka-mcp/maka-mcp/internal/failure"
@@ -39,6 +41,9 @@ func parse(text []byte, number int) line {
 	}
 	fault := func(hint, format string, args ...any) { l.err = failure.Usage(hint, format, args...) }
 	for key, value := range members {
+		if isRepeated(text, key) {
+			fault(form, "the line has the key %q twice", key)
+		}
 		if !jsontree.IsPresent(value) {
 			continue
 		}
@@ -65,4 +70,13 @@ func parse(text []byte, number int) line {
 		fault(form, `the line names no "tool"`)
 	}
 	return l
+}
+
+// isRepeated parses the line again only if the key's text occurs twice at all.
+func isRepeated(text []byte, key string) bool {
+	if bytes.Count(text, []byte(`"`+key+`"`)) < 2 {
+		return false
+	}
+	root, _ := jsontree.Parse(text)
+	return slices.ContainsFunc(root.Members(), func(m *jsontree.Node) bool { return m.Key == key && m != root.Get(key) })
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -42,8 +43,8 @@ func (f *inputFlags) callOptions(ctx context.Context, a *app, mayPrompt bool) (o
 	opts = manager.CallOptions{OnProgress: a.progress, OnWarning: a.warn, OnInput: answers.Answer}
 	if f.cmd.Flags().Changed("input-responses") {
 		responses, err := toolargs.ParseJSON(f.responses)
-		if err != nil || responses.Kind() != jsontree.Object {
-			return opts, nil, failure.Usage(`write it as {"KEY": {"action": "accept", "content": {…}}}`, "--input-responses must be a JSON object")
+		if err != nil || responses.Kind() != jsontree.Object || slices.ContainsFunc(responses.Members(), isMisspelt) {
+			return opts, nil, failure.Usage(`write it as {"KEY": {"action": "accept", "content": {…}}}`, "--input-responses must be a JSON object of answers, each action being accept, decline or cancel")
 		}
 		opts.InputResponses = responses.JSON()
 	}
@@ -51,6 +52,11 @@ func (f *inputFlags) callOptions(ctx context.Context, a *app, mayPrompt bool) (o
 		opts.RequestState = jsontree.AppendString(nil, f.state)
 	}
 	return opts, answers, nil
+}
+
+func isMisspelt(response *jsontree.Node) bool {
+	action := response.Get("action")
+	return response.Kind() != jsontree.Object || action != nil && !slices.Contains([]string{"accept", "decline", "cancel"}, action.Text())
 }
 
 func (a *app) canPrompt() bool { return !a.noInput && !a.stdinTaken && a.io.Interactive() }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -78,7 +79,9 @@ func newReadCommand(a *app) *cobra.Command {
 func (o *readOptions) show(a *app, resource *manager.Resource, saver *saver) error {
 	contents := resource.Contents()
 	paths, err := saver.save(contents)
-	if o.output != "" {
+	if o.output == "-" {
+		o.output = ""
+	} else if o.output != "" {
 		paths, err = []string{o.output}, writeOnly(o.output, contents)
 	}
 	if err != nil {
@@ -91,8 +94,8 @@ func (o *readOptions) show(a *app, resource *manager.Resource, saver *saver) err
 		return nil
 	}
 	// Bytes can go to a pipe only where nothing else would run into them.
-	if len(contents) == 1 && contents[0].Data != "" && !a.io.Out.IsTerminal() {
-		data, err := bytesOf(contents[0])
+	if slices.ContainsFunc(contents, func(c manager.Content) bool { return c.Data != "" }) && !a.io.Out.IsTerminal() {
+		data, err := onlyContent(contents)
 		_, _ = a.io.Out.Write(data)
 		return err
 	}
@@ -106,11 +109,17 @@ func (o *readOptions) show(a *app, resource *manager.Resource, saver *saver) err
 	return a.printContent(contents, paths, nil)
 }
 
-func writeOnly(path string, contents []manager.Content) error {
+func onlyContent(contents []manager.Content) ([]byte, error) {
 	if len(contents) != 1 {
-		return failure.Usage("use --save-dir", "the resource has %d contents, and --output takes one", len(contents))
+		e := failure.New(failure.CodeStorage, "use --save-dir or --json", "the resource has %d contents, which cannot go into one file or pipe", len(contents))
+		e.Sent = true
+		return nil, e
 	}
-	data, err := bytesOf(contents[0])
+	return bytesOf(contents[0])
+}
+
+func writeOnly(path string, contents []manager.Content) error {
+	data, err := onlyContent(contents)
 	if err != nil {
 		return err
 	}

@@ -109,6 +109,10 @@ func usageError(cmd *cobra.Command, err error) error {
 	if _, ours := errors.AsType[*manager.Error](err); ours {
 		return err
 	}
+	if _, rest, ok := strings.Cut(err.Error(), "none of the others can be; ["); ok { // Cobra's words for flags that exclude each other.
+		names, _, _ := strings.Cut(rest, "]")
+		return failure.Usage("", "--%s cannot be used together", strings.ReplaceAll(names, " ", " and --"))
+	}
 	hint := ""
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
 		if cmd.HasSubCommands() && cmd.Flags().NArg() > 0 {

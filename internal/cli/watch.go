@@ -114,6 +114,7 @@ func (a *app) eventStream(ctx context.Context, id string) (context.Context, func
 	a.streaming = true
 	a.io.Idle()
 	out := a.io.Out
+	out.WhenReaderLeaves(cancel)
 	return ctx, func(e watchEvent) {
 		if e.Time, e.Server = time.Now(), id; a.json {
 			_ = out.JSONLine(e) // Its fields always encode.
@@ -131,13 +132,13 @@ func (e watchEvent) detail() string {
 	case e.Negotiated != nil:
 		return fmt.Sprintf("%s, %s %s", e.State, e.Negotiated.Era, e.Negotiated.Revision)
 	case e.toolChange != nil:
-		text := fmt.Sprintf("revision %d, %s", e.Revision, ui.Count(len(e.Tools), "tool"))
+		parts := []string{fmt.Sprintf("revision %d, %s", e.Revision, ui.Count(len(e.Tools), "tool"))}
 		for i, names := range [][]string{e.Added, e.Removed, e.Changed} {
 			if len(names) > 0 {
-				text += "; " + []string{"added ", "removed ", "changed "}[i] + strings.Join(names, ", ")
+				parts = append(parts, []string{"added ", "removed ", "changed "}[i]+strings.Join(names, ", "))
 			}
 		}
-		return text
+		return strings.Join(parts, "; ")
 	}
 	return cmp.Or(string(e.State), e.Message, e.Code, e.URI, "the list changed")
 }

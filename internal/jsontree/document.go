@@ -183,7 +183,8 @@ func (o object) set(key string, value *Node) int {
 	inner := o.inner()
 	m := newMember(key, value, inner)
 	if i := o.find(key); i >= 0 {
-		o.Members[i].Value.Value = m.Value.Value
+		old := &o.Members[i].Value
+		old.BeforeExtra, old.Value = append(slices.Clip(old.BeforeExtra), commentsIn(old)...), m.Value.Value
 		return i
 	}
 	// Comments after the last member stay with it, ahead of the new one.
@@ -233,6 +234,29 @@ func (o object) remove(key string) {
 	default:
 		*next = slices.Concat([]byte(comments+space), rest)
 	}
+}
+
+// commentsIn gathers the comments inside a value that is about to be replaced.
+func commentsIn(value *hujson.Value) []byte {
+	var comments []byte
+	keep := func(extra hujson.Extra) {
+		if len(bytes.TrimSpace(extra)) > 0 {
+			comments = append(comments, bytes.TrimLeft(extra, " \t\r\n")...)
+		}
+	}
+	for v := range value.All() {
+		if v != value {
+			keep(v.BeforeExtra)
+			keep(v.AfterExtra)
+		}
+		switch composite := v.Value.(type) {
+		case *hujson.Array:
+			keep(composite.AfterExtra)
+		case *hujson.Object:
+			keep(composite.AfterExtra)
+		}
+	}
+	return comments
 }
 
 func (o object) hasTrailingComma() bool {

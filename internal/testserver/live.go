@@ -115,6 +115,8 @@ func (s *Server) answerRest(r *request) {
 		r.reply(`{"contents":[{"uri":"t://text","text":"some text"}]}`)
 	case "resources/read t://blob":
 		r.reply(`{"contents":[{"uri":"t://blob","mimeType":"image/png","blob":"G1sySgo="}]}`)
+	case "resources/read t://two":
+		r.reply(`{"contents":[{"uri":"t://text","text":"a"},{"uri":"t://blob","blob":"Yg=="}]}`)
 	case "resources/subscribe t://text", "resources/unsubscribe t://text":
 		r.reply(`{}`)
 	case "prompts/list ":

@@ -12,7 +12,7 @@ import (
 )
 
 // SetTables makes each member of tables the content of the table [parent.KEY].
-// A key that keeps its value keeps its text, and all comments between statements stay.
+// A key that keeps its value keeps its text, and all comments stay.
 func SetTables(text []byte, parent string, tables *jsontree.Node) ([]byte, error) {
 	b, err := parse(text)
 	if err != nil {
@@ -101,6 +101,7 @@ func (e *editor) bytes() []byte {
 		}
 		if e.dropped[i] {
 			out = append(out, bytes.TrimRight(e.text[done:s.start], " \t")...)
+			out = e.appendLines(out, strings.Join(s.comments, ""))
 			if rest := bytes.TrimLeft(e.text[s.end:lineEnd], " \t]"); bytes.HasPrefix(rest, []byte("#")) {
 				out = append(out, rest...)
 			}

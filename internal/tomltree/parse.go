@@ -20,6 +20,7 @@ type statement struct {
 	path       []string // from the root
 	header     bool
 	start, end int
+	comments   []string // inside its value
 }
 
 type slot struct {
@@ -33,6 +34,7 @@ type builder struct {
 	tables     map[slot]*jsontree.Node
 	defined    map[*jsontree.Node]bool
 	statements []statement
+	comments   []string // of the statement being read
 	err        *jsontree.SyntaxError
 }
 
@@ -54,10 +56,14 @@ func parse(text []byte) (*builder, error) {
 		return nil, jsontree.TooManyValues(0)
 	}
 	b := &builder{root: jsontree.NewObject(), tables: map[slot]*jsontree.Node{}, defined: map[*jsontree.Node]bool{}}
+	b.parser.KeepComments = true
 	b.parser.Reset(text)
 	table, path := b.root, []string(nil)
 	for b.err == nil && b.parser.NextExpression() {
 		e := b.parser.Expression()
+		if e.Kind == unstable.Comment {
+			continue
+		}
 		keys := keysOf(e)
 		s := statement{path: names(keys), header: e.Kind != unstable.KeyValue, start: int(keys[0].Raw.Offset)}
 		if s.header {
@@ -68,6 +74,7 @@ func parse(text []byte) (*builder, error) {
 		} else {
 			s.path, s.end = slices.Concat(path, s.path), int(e.Raw.Offset+e.Raw.Length)
 			b.assign(table, e, len(path))
+			s.comments, b.comments = b.comments, nil
 		}
 		b.statements = append(b.statements, s)
 	}
@@ -168,12 +175,16 @@ func (b *builder) value(v *unstable.Node, near, depth int) *jsontree.Node {
 			if depth >= jsontree.MaxDepth {
 				b.err = jsontree.TooDeep(near)
 			}
-			n.Append("", b.value(it.Node(), near, depth+1))
+			if !b.isComment(it.Node()) {
+				n.Append("", b.value(it.Node(), near, depth+1))
+			}
 		}
 	case unstable.InlineTable:
 		n = jsontree.NewObject()
 		for it := v.Children(); it.Next() && b.err == nil; {
-			b.assign(n, it.Node(), depth)
+			if !b.isComment(it.Node()) {
+				b.assign(n, it.Node(), depth)
+			}
 		}
 	case unstable.Bool:
 		n = jsontree.NewBool(text == "true")
@@ -185,6 +196,18 @@ func (b *builder) value(v *unstable.Node, near, depth int) *jsontree.Node {
 	n.Offset = max(int(v.Raw.Offset), near)
 	n.KeyOffset = n.Offset
 	return n
+}
+
+// isComment notes n, and the comments that follow it, if it is one.
+func (b *builder) isComment(n *unstable.Node) bool {
+	if n.Kind != unstable.Comment {
+		return false
+	}
+	b.comments = append(b.comments, strings.TrimSpace(string(n.Data))+"\n")
+	for it := n.Children(); it.Next(); {
+		b.isComment(it.Node())
+	}
+	return true
 }
 
 // number keeps the digits as written where JSON allows them.

@@ -192,7 +192,11 @@ func (c *checker) unknownField(m *jsontree.Node, known []string) {
 		meant = ours
 	}
 	if meant != "" {
-		c.warn(m, "misspelled_field", fmt.Sprintf("unknown field %q is ignored", m.Key), fmt.Sprintf("did you mean %q?", meant))
+		hint := fmt.Sprintf("did you mean %q?", meant)
+		if m.Key == "disabled" {
+			hint = `to switch it off, write "enabled": false`
+		}
+		c.warn(m, "misspelled_field", fmt.Sprintf("unknown field %q is ignored", m.Key), hint)
 	} else {
 		c.warn(m, "unknown_field", fmt.Sprintf("unknown field %q is ignored", m.Key), "")
 	}

@@ -38,6 +38,12 @@ func (f *file) migrate() (*Migration, error) {
 	if m.After = m.Before; !m.Changed() {
 		return m, nil
 	}
+	if root, _ := jsontree.Parse(f.text); len(root.Members()) > 0 && root.Get(versionKey) == nil && root.Get(serversKey) == nil {
+		return nil, &InvalidError{Findings: []Finding{{
+			Severity: SeverityError, Code: "foreign_file", Message: `the file has neither "version" nor "mcpServers", so it is not a config of ours`,
+			Hint: "if it is meant to be one, `maka-mcp validate` says what is wrong",
+		}}}
+	}
 	doc, err := jsontree.Edit(f.text)
 	if err != nil {
 		return nil, err

@@ -20,7 +20,7 @@ func answering(answer string, asked *[]string) manager.CallOptions {
 }
 
 func TestInputPassesBothWaysAsWritten(t *testing.T) {
-	streaming(t, spec{}, func(f *fixture) {
+	streaming(t, func(f *fixture) {
 		const answer = `{"action":"accept","content":{"m":9007199254740993}}`
 		var asked []string
 		result, err := f.callWith(f.Context(), "ask", `{"result":`+form+`}`, answering(answer, &asked))

@@ -46,7 +46,7 @@ func (c *connection) interact(ctx context.Context, req *wire.Request, during sta
 	if !modern && (opts.InputResponses != nil || opts.RequestState != nil) {
 		return nil, &Error{
 			Code: CodeProtocolMismatch, Server: c.entry.ID, Message: fmt.Sprintf("server %q: a call cannot be resumed in the legacy era", c.entry.ID),
-			Hint: "give the answers with --answer, or use --protocol auto",
+			Hint: "give the answers with --answer, or connect to this server with protocol auto",
 		}
 	}
 	req.Interactive, req.Caller, req.OnInput = true, opts.Caller, i.answerLegacy
@@ -157,7 +157,7 @@ func (i *interaction) answerAll(ctx context.Context, requests json.RawMessage) (
 func (i *interaction) answerLegacy(ctx context.Context, params json.RawMessage) json.RawMessage {
 	answer, err := i.answer(ctx, methodElicit, params)
 	if err != nil && ctx.Err() == nil && i.opts.OnWarning != nil {
-		i.opts.OnWarning(i.conn.warning("input_cancelled", "its request for input was cancelled: %v", err))
+		i.opts.OnWarning(i.conn.warning("input_cancelled", "its request for input was cancelled: %v; --answer FIELD=VALUE answers a form", err))
 	}
 	if err != nil {
 		return nil

@@ -60,9 +60,9 @@ func (w *watching) untilWarning(code string) {
 }
 
 // streaming is everyTransport without plain bodies, which carry no notifications.
-func streaming(t *testing.T, s spec, test func(*fixture)) {
+func streaming(t *testing.T, test func(*fixture)) {
 	t.Helper()
-	everyTransport(t, s, func(f *fixture) {
+	everyTransport(t, spec{}, func(f *fixture) {
 		if !strings.HasSuffix(f.Name(), "json") {
 			test(f)
 		}
@@ -70,7 +70,7 @@ func streaming(t *testing.T, s spec, test func(*fixture)) {
 }
 
 func TestChangesReachAWatcher(t *testing.T) {
-	streaming(t, spec{}, func(f *fixture) {
+	streaming(t, func(f *fixture) {
 		w := f.watch()
 		first := w.untilTools()
 		check.List(f, "warnings", f.warningCodes())
@@ -128,7 +128,7 @@ func TestChangeRacingTheFirstListingIsFoldedIn(t *testing.T) {
 }
 
 func TestBurstCostsAHandfulOfListings(t *testing.T) {
-	streaming(t, spec{}, func(f *fixture) {
+	streaming(t, func(f *fixture) {
 		w := f.watch()
 		w.untilTools()
 		f.mustCall("set_tools", `{"count":10000,"tools":[{"name":"newest"}]}`)
@@ -238,7 +238,7 @@ func TestReconcilingTouchesOnlyWhatChanged(t *testing.T) {
 }
 
 func TestWatchingAResource(t *testing.T) {
-	streaming(t, spec{}, func(f *fixture) {
+	streaming(t, func(f *fixture) {
 		ctx, stop := context.WithCancel(f.Context())
 		seen, ended := make(chan string, 10), make(chan error)
 		m := f.manager()

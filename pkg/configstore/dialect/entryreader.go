@@ -235,6 +235,9 @@ func (e *entryReader) usesRelativePaths() bool {
 	for _, variable := range e.out.Get("env").Members() {
 		values = append(values, variable.Text())
 	}
+	if first := strings.Join(values[:min(len(values), 1)], ""); slices.Contains([]string{"-m", "run", "start"}, first) && !slices.Contains([]string{"docker", "podman", "pipx"}, command) {
+		return true // As in python -m, npm start and uv run, which look in the current folder.
+	}
 	return entrytext.IsRelative(command) && strings.ContainsAny(command, `/\`) || slices.ContainsFunc(values, func(value string) bool {
 		if flag, rest, ok := strings.Cut(value, "="); ok && strings.HasPrefix(flag, "-") {
 			value = rest

@@ -21,8 +21,10 @@ type entryWriter struct {
 	server    configstore.Server
 	// entry is the server in our form, and out in the client's.
 	entry, out *jsontree.Node
-	written    []string // fields of entry
-	secrets    []string // that it refers to
+	// old is the entry of the same id that the target already has, or nil.
+	old     *jsontree.Node
+	written []string // fields of entry
+	secrets []string // that it refers to
 	// switchedElsewhere is set when the client's off switch lies outside the entry.
 	switchedElsewhere bool
 }
@@ -147,6 +149,16 @@ func (w *entryWriter) filter(ours, theirs string) {
 		if !strings.ContainsAny(escaped.Replace(pattern), "*?[") {
 			names.Append("", jsontree.NewString(unescape.Replace(pattern)))
 		}
+	}
+	// What the client's own list keeps out stays out, and a list that lost its patterns does not replace it.
+	if old := w.old.Get(theirs); ours == "deny" {
+		for _, name := range old.Items() {
+			if !slices.Contains(texts(names), name.Text()) {
+				names.Append("", name.Clone())
+			}
+		}
+	} else if old != nil && len(names.Items()) < len(patterns.Items()) {
+		names.Become(old.Clone())
 	}
 }
 

@@ -161,20 +161,40 @@ func (x *exporter) add(server configstore.Server) error {
 		x.Warnings = append(x.Warnings, configstore.Finding{Severity: configstore.SeverityWarning, Code: code, Server: server.ID, Message: fmt.Sprintf(format, args...), Hint: hint})
 	}
 	x.client.write(w)
-	switch lost := w.lost(x.opts); {
+	lost := w.lost(x.opts)
+	old := x.target.root.Get(x.serversAt...).Get(server.ID)
+	stays := ""
+	if old != nil { // Write it again, now beside what the target has.
+		w, _ = newEntryWriter(x.client, x.serversAt, server, x.opts)
+		w.old, stays = old, "the entry that the file already has stays as it is"
+		x.client.write(w)
+	}
+	switch {
 	case server.URL != "" && x.client.name == "claude-desktop":
-		warn("not_exported", "", "%s starts only commands, so this remote server is left out", x.client.name)
+		warn("not_exported", stays, "%s starts only commands, so this remote server is left out", x.client.name)
 		return nil
 	case slices.Contains(lost, "enabled"):
-		warn("not_exported", "", "%s has no off switch, so this disabled server is left out", x.client.name)
+		warn("not_exported", stays, "%s has no off switch, so this disabled server is left out", x.client.name)
 		return nil
 	case slices.Contains(lost, "tools"):
-		warn("cannot_express", "it may offer tools that you have filtered out", "%s cannot express all of: %s", x.client.name, strings.Join(lost, ", "))
+		warn("cannot_express", "it has no wildcards, and may have no filter: check which tools it offers", "%s cannot express all of: %s", x.client.name, strings.Join(lost, ", "))
 	case len(lost) > 0:
 		warn("cannot_express", "", "%s cannot express all of: %s", x.client.name, strings.Join(lost, ", "))
 	}
 	x.IDs = append(x.IDs, server.ID)
-	x.entries.Append(server.ID, keepTheirs(w.out, x.target.root.Get(x.serversAt...).Get(server.ID)))
+	entry := x.entries.Append(server.ID, keepTheirs(w.out, old))
+	var replaced []string
+	for _, m := range old.Members() {
+		if !jsontree.Equal(m, entry.Get(m.Key)) {
+			replaced = append(replaced, m.Key)
+		}
+	}
+	if !server.Disabled && slices.Contains(texts(x.target.root.Get("mcp", "excluded")), server.ID) {
+		replaced = append(replaced, "its place in mcp.excluded")
+	}
+	if replaced != nil {
+		warn("replaced_entry", "the backup has the old entry", "this changes or removes what the file had for it: %s", strings.Join(replaced, ", "))
+	}
 	for _, name := range w.secrets {
 		if !slices.Contains(x.secrets, name) {
 			x.secrets = append(x.secrets, name)

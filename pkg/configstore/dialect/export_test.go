@@ -166,6 +166,10 @@ func TestUpdatingAnEntryInPlace(t *testing.T) {
 			"# top\r\n[mcp_servers.db] # db\r\ncommand = \"new\"\r\nenv = { A = \"${secret:s}\" }\r\n# why\r\nargs = [\r\n \"--port\", # usual\r\n \"5432\"]\r\nrequired = true\r\n\r\n# vars\r\n[other]\r\nx = 1"},
 		{"codex", "config.toml", "mcp_servers = { keep = { command = \"k\" } } # inline\n",
 			"# inline\n\n[mcp_servers.keep]\ncommand = \"k\"\n\n[mcp_servers.db]\ncommand = \"new\"\nargs = [\"--port\", \"5432\"]\nenv = { A = \"${secret:s}\" }\n"},
+		{"codex", "config.toml", "[mcp_servers.db]\nargs = [ # one\n # two\n 'x', # three\n]\ncommand = 'new'\ndisabled_tools = ['rm']\n",
+			"[mcp_servers.db]\nargs = [\"--port\", \"5432\"]\nenv = { A = \"${secret:s}\" }\n# one\n# two\n# three\ncommand = 'new'\ndisabled_tools = ['rm']\n"},
+		{"cursor", "c.json", "{\"mcpServers\": {\"db\": {\"command\": \"new\", \"args\": [/* a */ \"x\" // b\n]}}}",
+			"{\"mcpServers\": {\"db\": {\"command\": \"new\", \"args\": // b\n/* a */ [\"--port\", \"5432\"], \"env\": {\"A\": \"${secret:s}\"}}}}"},
 		{"cline", "c.json", `{"mcpServers": {"db": {"url": "https://old", "autoApprove": ["q"], "disabled": true}}}`,
 			`{"mcpServers": {"db": {"autoApprove": ["q"], "type": "stdio", "command": "new", "args": ["--port", "5432"], "env": {"A": "${secret:s}"}}}}`},
 		{"vscode", "mcp.json", `{"inputs": [/* mine */ {"id": "x"}], "servers": {}}`,
@@ -175,6 +179,15 @@ func TestUpdatingAnEntryInPlace(t *testing.T) {
 		check.Must(t, check.Err(dialect.ExportFile(t.Context(), path, []configstore.Server{db}, c.to, options)))
 		check.Equal(t, string(c.to), check.Read(t, path), c.after)
 	}
+}
+
+func TestWritingNeverWidensAFilterInSilence(t *testing.T) {
+	path := check.Write(t, filepath.Join(t.TempDir(), "config.toml"), "[mcp_servers.a]\ncommand = 'c'\nenabled = false\nenabled_tools = ['read_a']\ndisabled_tools = ['rm']\n")
+	server := configstore.Server{ID: "a", Command: "c", Tools: configstore.ToolFilter{Allow: []string{"read_*"}, Deny: []string{"drop_*", "wipe"}}}
+	exported, err := dialect.ExportFile(t.Context(), path, []configstore.Server{server}, "codex", options)
+	check.Must(t, err)
+	check.Contains(t, "file", check.Read(t, path), `disabled_tools = ["wipe", "rm"]`, `enabled_tools = ['read_a']`)
+	check.Equal(t, "warnings", codes(exported.Warnings), "a:cannot_express a:replaced_entry")
 }
 
 func TestWritingRefusesTheWrongFile(t *testing.T) {

@@ -69,6 +69,10 @@ func FuzzMigrate(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		before, parseErr := configstore.Parse(data)
 		m, err := configstore.Migrate(data)
+		if invalid, ok := errors.AsType[*configstore.InvalidError](err); ok && invalid.First().Code == "foreign_file" {
+			check.Equal(t, "servers in a file that is not ours", len(before.Servers), 0)
+			return
+		}
 		if check.Equal(t, "refused alike", err != nil, parseErr != nil); err != nil {
 			return
 		}

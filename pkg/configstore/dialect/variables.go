@@ -165,6 +165,8 @@ func (v variables) spell(ref configstore.Reference) string {
 		return fmt.Sprintf("${%s:-%s}", ref.Name, fallback)
 	case ref.Kind == "env" && v&braced != 0:
 		return "${" + ref.Name + "}"
+	case v == 0 && hasFallback: // Better than a placeholder that nothing will expand.
+		return fallback
 	}
 	return ref.String()
 }
