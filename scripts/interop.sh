@@ -93,4 +93,10 @@ for server in sdk-legacy-http sdk-modern-http; do
   holds "$server announced a change" await grep -q '"revision":2,' "$work/events"
 done
 
+# The official clients, in every era, reach servers of both eras through serve.
+for client in v1 legacy modern; do
+  holds "the $client client works through serve" node "$npm/agent.mjs" $client \
+    maka-mcp serve --server everything everything-sse modern modern-http sdk-legacy sdk-modern
+done
+
 finish interop

@@ -8,11 +8,14 @@ import (
 	"strings"
 )
 
+// ServingVariable names the configs that gateways above a process are serving. It must reach every descendant.
+const ServingVariable = "MAKA_MCP_SERVING"
+
 // Environment returns the variables for a child: those of parent that every
 // program needs or that inherit names, as globs, and then extra.
 func Environment(parent, inherit []string, extra map[string]string) []string {
 	allowed := append([]string{
-		"PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_*", "TMPDIR", "XDG_*",
+		"PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_*", "TMPDIR", "XDG_*", ServingVariable,
 		"SystemRoot", "COMSPEC", "PATHEXT", "WINDIR", "APPDATA", "LOCALAPPDATA", "USERPROFILE", "TEMP", "TMP",
 	}, inherit...)
 	env := []string{} // Never nil, which os/exec takes to mean everything.

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -9,10 +10,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/internal/gate"
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
 	"github.com/maka-mcp/maka-mcp/internal/schema"
 	"github.com/maka-mcp/maka-mcp/internal/toolargs"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
+	"github.com/maka-mcp/maka-mcp/pkg/project"
 )
 
 type callOptions struct {
@@ -20,7 +23,9 @@ type callOptions struct {
 	args, argsFile string
 	noValidate     bool
 	saveDir        string
+	model          bool
 	input          inputFlags
+	policy         gateFlags
 
 	batch       string
 	concurrency int
@@ -74,7 +79,10 @@ With --batch, each line {"id", "server", "tool", "arguments"} is answered by a l
 	flags.StringVar(&o.batch, "batch", "", "make the calls in this JSON Lines `file`, or on standard input for -")
 	flags.IntVar(&o.concurrency, "concurrency", 1, "how many calls of a batch may run at once")
 	flags.BoolVar(&o.failFast, "fail-fast", false, "end a batch at its first failure")
+	flags.BoolVar(&o.model, "model", false, "print the result as a model gets it from serve: bounded, and without known secrets")
 	o.input.register(cmd)
+	o.policy.register(cmd)
+	cmd.MarkFlagsMutuallyExclusive("model", "save-dir")
 	cmd.MarkFlagsMutuallyExclusive("args", "args-file")
 	for _, single := range []string{"args", "args-file", "save-dir", "input-responses", "request-state"} {
 		cmd.MarkFlagsMutuallyExclusive("batch", single)
@@ -84,6 +92,7 @@ With --batch, each line {"id", "server", "tool", "arguments"} is answered by a l
 
 func runCall(ctx context.Context, a *app, o *callOptions, sel selection, name string, words []string) error {
 	id := sel.servers[0].ID
+	a.json = a.json || o.model
 	base, args, err := o.readArguments(ctx, a, words)
 	if err != nil {
 		return badArguments(ctx, id, name, err)
@@ -109,12 +118,29 @@ func runCall(ctx context.Context, a *app, o *callOptions, sel selection, name st
 		return badArguments(ctx, id, name, err)
 	}
 	a.io.Busy("calling %s", name)
-	result, err := m.Call(ctx, tool, arguments.JSON(), opts)
+	policy := o.policy.gate()
+	if a.canPrompt() {
+		policy.Approve = a.approveHere
+	}
+	result, err := o.send(ctx, policy, m, tool, arguments.JSON(), opts)
 	a.io.Idle()
 	if a.warnAbout(m, id); err == nil {
 		a.warnUnused(answers)
 	}
 	return a.showResult(result, err, saver)
+}
+
+// send makes one call through the gate, and applies --model to its result, which a failure may hold too.
+func (o *callOptions) send(ctx context.Context, policy *gate.Gate, m *manager.Manager, tool *manager.Tool, arguments json.RawMessage, opts manager.CallOptions) (*manager.Result, error) {
+	result, err := policy.Call(ctx, m, tool, arguments, opts)
+	shown := result
+	if e, ok := errors.AsType[*manager.Error](err); ok {
+		shown = e.Result
+	}
+	if o.model && shown != nil {
+		shown.Raw, _ = jsontree.Marshal(project.Bound(shown.Raw, m.Scrub)) // Its parts are valid JSON.
+	}
+	return result, err
 }
 
 func (o *callOptions) readArguments(ctx context.Context, a *app, words []string) (base *jsontree.Node, args []toolargs.Argument, err error) {

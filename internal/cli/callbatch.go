@@ -14,6 +14,7 @@ import (
 
 	"github.com/maka-mcp/maka-mcp/internal/batch"
 	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/internal/gate"
 	"github.com/maka-mcp/maka-mcp/internal/textfile"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
@@ -27,7 +28,7 @@ func runBatch(cmd *cobra.Command, a *app, o *callOptions, args []string) error {
 		return err
 	}
 	ctx := cmd.Context()
-	pool := &serverPool{a: a, servers: map[string]*pooledServer{}}
+	pool := &serverPool{a: a, options: o, policy: o.policy.gate(), servers: map[string]*pooledServer{}}
 	if len(args) > 0 || cmd.ArgsLenAtDash() >= 0 {
 		sel, _, err := a.selectOne(cmd, args, &o.connection, 0, 0)
 		if err != nil {
@@ -72,7 +73,9 @@ func runBatch(cmd *cobra.Command, a *app, o *callOptions, args []string) error {
 
 // A serverPool holds one connection for each server that a batch names.
 type serverPool struct {
-	a *app
+	a       *app
+	options *callOptions
+	policy  *gate.Gate
 
 	mu      sync.Mutex
 	servers map[string]*pooledServer
@@ -104,7 +107,7 @@ func (p *serverPool) call(ctx context.Context, call batch.Call, opts manager.Cal
 		return nil, err
 	}
 	opts.InputResponses, opts.RequestState = call.InputResponses, call.RequestState
-	return s.m.Call(ctx, tool, call.Arguments, opts)
+	return p.options.send(ctx, p.policy, s.m, tool, call.Arguments, opts)
 }
 
 func (p *serverPool) get(name, tool string) (*pooledServer, error) {

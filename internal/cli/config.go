@@ -41,12 +41,18 @@ func (a *app) namedConfig() string {
 	return os.Getenv("MAKA_MCP_CONFIG")
 }
 
+const defaultWorkspace = "default"
+
+func (a *app) workspaceName() string {
+	return cmp.Or(a.workspace, os.Getenv("MAKA_MCP_WORKSPACE"), defaultWorkspace)
+}
+
 // configPath never looks in the current folder: entering a repository must not run its commands.
 func (a *app) configPath() (string, error) {
 	if named := a.namedConfig(); named != "" {
 		return filepath.Abs(named)
 	}
-	workspace := cmp.Or(a.workspace, os.Getenv("MAKA_MCP_WORKSPACE"), "default")
+	workspace := a.workspaceName()
 	if err := home.CheckName("workspace", workspace); err != nil {
 		return "", err
 	}

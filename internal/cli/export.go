@@ -1,17 +1,24 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
+	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/internal/ui"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore/dialect"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
 )
 
-type exportOptions struct{ to, write string }
+type exportOptions struct {
+	to, write string
+	gateway   bool
+}
 
 type exportReport struct {
 	Dialect  string            `json:"dialect"`
@@ -31,6 +38,7 @@ func newExportCommand(a *app) *cobra.Command {
 		Long: `Print servers in another client's dialect, with a warning for what it cannot express.
 --write merges them into that client's file, after a backup, and keeps all else in it.`,
 		Example: `  maka-mcp export --to cursor
+  maka-mcp export --to cursor --gateway --write ~/.cursor/mcp.json
   maka-mcp export --to codex files wiki --write ~/.codex/config.toml
   maka-mcp export --config .cursor/mcp.json --to vscode > .vscode/mcp.json`,
 		ValidArgsFunction: a.completeServers(-1),
@@ -38,6 +46,7 @@ func newExportCommand(a *app) *cobra.Command {
 	}
 	dialectFlag(cmd, &o.to, "to", "the client")
 	cmd.Flags().StringVar(&o.write, "write", "", "merge into this `file`")
+	cmd.Flags().BoolVar(&o.gateway, "gateway", false, "export one entry that reaches the servers through maka-mcp serve")
 	_ = cmd.MarkFlagRequired("to")
 	return cmd
 }
@@ -51,7 +60,11 @@ func runExport(ctx context.Context, a *app, o *exportOptions, ids []string) erro
 	if err != nil {
 		return err
 	}
-	a.warnIfEmpty(config)
+	if a.warnIfEmpty(config); o.gateway {
+		if servers, err = a.gatewayEntry(config, ids, o.write); err != nil {
+			return err
+		}
+	}
 
 	var exported *dialect.Exported
 	if opts := (dialect.Options{Dir: config.dir()}); o.write == "" {
@@ -74,6 +87,43 @@ func runExport(ctx context.Context, a *app, o *exportOptions, ids []string) erro
 	}
 	a.printExport(report)
 	return nil
+}
+
+// gatewayEntry returns the entry that serves what this command sees, to a client with another folder and environment.
+func (a *app) gatewayEntry(config loadedConfig, ids []string, target string) ([]configstore.Server, error) {
+	if ours, err := os.Stat(config.path); err == nil {
+		if theirs, err := os.Stat(target); err == nil && os.SameFile(ours, theirs) {
+			return nil, failure.Usage("import its servers first, and export from our own config", "%s would list a gateway to itself", target)
+		}
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	entry := configstore.Server{ID: "maka-mcp", Command: configstore.Escape(self), Args: []string{"serve", "--config", configstore.Escape(config.path)}}
+	if a.namedConfig() == "" { // A workspace's file need not exist yet.
+		entry.Args = entry.Args[:1]
+		if name := a.workspaceName(); name != defaultWorkspace {
+			entry.Args = append(entry.Args, "--workspace", name)
+		}
+	}
+	if profile := cmp.Or(a.profile, os.Getenv("MAKA_MCP_PROFILE")); profile != "" {
+		entry.Args = append(entry.Args, "--profile", configstore.Escape(profile))
+	}
+	for _, id := range ids {
+		entry.Args = append(entry.Args, "--server", configstore.Escape(id))
+	}
+	for _, name := range []string{"MAKA_MCP_HOME", "MAKA_MCP_LEDGER"} {
+		if path := os.Getenv(name); path != "" {
+			if path, err = filepath.Abs(path); err != nil {
+				return nil, err
+			} else if entry.Env == nil {
+				entry.Env = map[string]string{}
+			}
+			entry.Env[name] = configstore.Escape(path)
+		}
+	}
+	return []configstore.Server{entry}, nil
 }
 
 // pick returns the entries with these ids, or all if there are none.

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -41,9 +42,11 @@ func newRootCommand(a *app) *cobra.Command {
 
 	addGroup(root, "Use servers:", newCallCommand(a), newToolsCommand(a), newTestCommand(a), newWatchCommand(a),
 		newResourcesCommand(a), newPromptsCommand(a), newCompleteCommand(a))
-	for _, cmd := range root.Commands() {
+	serve := newServeCommand(a)
+	for _, cmd := range slices.Concat(root.Commands(), []*cobra.Command{serve}) {
 		a.auth.addFlags(cmd.PersistentFlags())
 	}
+	addGroup(root, "Serve an agent:", serve, newApprovalsCommand(a), newHistoryCommand(a))
 	addGroup(root, "Sign in:", newLoginCommand(a), newLogoutCommand(a), newSecretCommand(a))
 	addGroup(root, "Manage the config:", newAddCommand(a), newEditCommand(a), newGetCommand(a), newListCommand(a),
 		newRemoveCommand(a), newSwitchCommand(a, true), newSwitchCommand(a, false))

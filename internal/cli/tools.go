@@ -23,6 +23,7 @@ const defaultConcurrency = 16
 type toolsOptions struct {
 	connection connectionFlags
 	search     string
+	model      bool
 	// one is set when a single server was named, and tool when a tool was too.
 	one  bool
 	tool string
@@ -38,6 +39,7 @@ type listedTool struct {
 	Server        string          `json:"server"`
 	Name          string          `json:"name"`
 	QualifiedName string          `json:"qualifiedName"`
+	Category      string          `json:"category,omitempty"`
 	Definition    json.RawMessage `json:"definition"`
 
 	tool *manager.Tool
@@ -71,6 +73,7 @@ func newToolsCommand(a *app) *cobra.Command {
 	}
 	o.connection.register(cmd)
 	cmd.Flags().StringVar(&o.search, "search", "", "list only tools with every word of this `text` in their name, title or description")
+	cmd.Flags().BoolVar(&o.model, "model", false, "show the names that a model gets from serve, and each tool's category")
 	return cmd
 }
 
@@ -90,6 +93,11 @@ func runTools(ctx context.Context, a *app, o *toolsOptions, sel selection) error
 		return report.Errors[0]
 	}
 	report.Tools = slices.DeleteFunc(report.Tools, func(t listedTool) bool { return !o.selects(t) })
+	for i, t := range report.Tools {
+		if o.model {
+			report.Tools[i].Category = t.tool.Category
+		}
+	}
 
 	var err error
 	if a.json {
@@ -160,6 +168,12 @@ func textOf(object json.RawMessage, key string) string {
 
 func (a *app) printTools(o *toolsOptions, sel selection, report toolsReport) (err error) {
 	switch {
+	case o.model && len(report.Tools) > 0:
+		rows := make([][]ui.Cell, len(report.Tools))
+		for i, t := range report.Tools {
+			rows[i] = []ui.Cell{{Text: t.QualifiedName, Style: ui.Bold}, {Text: t.Category}, {Text: ui.FirstLine(textOf(t.Definition, "description"))}}
+		}
+		err = a.io.Out.Table([]string{"NAME", "CATEGORY", "DESCRIPTION"}, rows)
 	case o.tool != "" && len(report.Tools) == 1:
 		a.printSignature(sel.servers[0], &o.connection, report.Tools[0].tool)
 	case len(report.Tools) == 0 && o.search != "":

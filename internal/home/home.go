@@ -55,3 +55,6 @@ func CheckName(what, name string) error {
 	}
 	return nil
 }
+
+// Sockets returns the folder of the running gateways' control sockets.
+func (d Dir) Sockets() string { return filepath.Join(string(d), "run") }

@@ -24,6 +24,9 @@ const minSecret = 4
 // A Redactor hides secrets. The zero value knows none, and goes by appearance alone.
 // It is safe for concurrent use.
 type Redactor struct {
+	// Parent, if set, learns each secret too.
+	Parent *Redactor
+
 	mu      sync.RWMutex
 	secrets []string
 }
@@ -80,6 +83,9 @@ func inValue(name, value string) []span {
 
 // Add makes secret known, also as it would appear in JSON, in a URL or line by line.
 func (r *Redactor) Add(secret string) {
+	if r.Parent != nil {
+		r.Parent.Add(secret)
+	}
 	quoted := jsontree.AppendString(nil, secret)
 	forms := []string{secret, string(quoted[1 : len(quoted)-1]), url.QueryEscape(secret), url.PathEscape(secret)}
 	if decoded, err := url.PathUnescape(secret); err == nil {
@@ -108,6 +114,12 @@ func (r *Redactor) AddVariables(pairs []string) {
 			r.Add(secret)
 		}
 	}
+}
+
+// Known hides only known secrets, and only those too long to occur by chance. It suits data, which must stay whole.
+func (r *Redactor) Known(text string) string {
+	const unmistakable = 8
+	return mask(text, slices.DeleteFunc(r.known(text), func(s span) bool { return utf8.RuneCountInString(text[s.start:s.end]) < unmistakable }))
 }
 
 // Text hides known secrets and what looks like a credential.

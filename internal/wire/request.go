@@ -20,6 +20,8 @@ type Request struct {
 	Method string
 	// Params is a JSON object without _meta, or nil.
 	Params json.RawMessage
+	// Meta holds further members for _meta.
+	Meta json.RawMessage
 	// Header holds further headers for Streamable HTTP.
 	Header http.Header
 	// Interactive marks a request during which the server may report progress or ask for input.
@@ -117,6 +119,9 @@ func (p *rawParams) MarshalJSON() ([]byte, error) {
 	}
 	if len(p.Meta) == 0 {
 		return body, nil
+	}
+	if p.request.Meta != nil {
+		mergeMeta(p.Meta, p.request.Meta)
 	}
 	meta, err := fastjson.Append(nil, map[string]any(p.Meta), fastjson.SortMapKeys)
 	if err != nil {

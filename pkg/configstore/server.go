@@ -164,6 +164,21 @@ func (f ToolFilter) Allows(tool string) bool {
 	return !slices.ContainsFunc(f.Deny, matches) && (f.Allow == nil || slices.ContainsFunc(f.Allow, matches))
 }
 
+// Category returns the named tool's permission category: that given to its very
+// name, or else to the longest pattern that it matches, or else network_send.
+func (f ToolFilter) Category(tool string) string {
+	if category, named := f.Categories[tool]; named {
+		return category
+	}
+	best, category := "", "network_send"
+	for pattern, given := range f.Categories {
+		if ok, _ := matchGlob(pattern, tool); ok && (len(pattern) > len(best) || len(pattern) == len(best) && pattern < best) {
+			best, category = pattern, given
+		}
+	}
+	return category
+}
+
 func matchGlob(pattern, name string) (bool, error) {
 	return path.Match(strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(name, "/", "\x00"))
 }

@@ -31,6 +31,9 @@ type CallOptions struct {
 	// Caller names whose call this is. A legacy server's request for input names no
 	// call, so among several it is passed on only if all have the same Caller.
 	Caller string
+	// Meta is a JSON object for the request's _meta. Of the protocol's own members,
+	// only the client's capabilities are taken from it, and only in the modern era.
+	Meta json.RawMessage
 }
 
 // Progress is a server's report on a call.

@@ -55,7 +55,7 @@ type connection struct {
 func newConnection(m *Manager, entry configstore.Server) *connection {
 	c := &connection{m: m, entry: entry, ready: make(chan struct{}), gone: make(chan struct{})}
 	c.life, c.end = context.WithCancelCause(m.life)
-	c.discovery = newDiscovery(c)
+	c.discovery, c.redactor.Parent = newDiscovery(c), &m.secrets
 	connect := 30 * time.Second
 	if entry.Command != "" {
 		connect = time.Minute

@@ -49,7 +49,7 @@ func (c *connection) interact(ctx context.Context, req *wire.Request, during sta
 			Hint: "give the answers with --answer, or connect to this server with protocol auto",
 		}
 	}
-	req.Interactive, req.Caller, req.OnInput = true, opts.Caller, i.answerLegacy
+	req.Interactive, req.Caller, req.Meta, req.OnInput = true, opts.Caller, opts.Meta, i.answerLegacy
 	if opts.OnProgress != nil {
 		req.OnProgress = i.progress
 	}

@@ -19,6 +19,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/maka-mcp/maka-mcp/internal/redact"
 	"github.com/maka-mcp/maka-mcp/internal/suggest"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
 )
@@ -58,7 +59,8 @@ type Manager struct {
 	life    context.Context
 	end     context.CancelFunc
 	workers sync.WaitGroup
-	closing sync.Mutex // orders the start of a worker against Close
+	secrets redact.Redactor // of all connections, past ones too
+	closing sync.Mutex      // orders the start of a worker against Close
 
 	mu      sync.RWMutex
 	ids     []string
@@ -145,6 +147,9 @@ func (m *Manager) Disconnect(id string) {
 		}
 	}
 }
+
+// Scrub hides the secrets, of 8 characters or more, that any of the servers has been given. It alters nothing else.
+func (m *Manager) Scrub(text string) string { return m.secrets.Known(text) }
 
 // Close ends every connection, side by side, and returns when no process is left.
 func (m *Manager) Close() {

@@ -22,6 +22,8 @@ const maxToolBytes = 1 << 20
 type Tool struct {
 	Server string
 	Name   string
+	// Category is the permission category that the entry gives it. Its annotations have no say.
+	Category string
 	// Definition is the whole definition as the server wrote it. InputSchema and
 	// OutputSchema are parts of it, and nil where it has none.
 	Definition, InputSchema, OutputSchema json.RawMessage
@@ -119,6 +121,7 @@ func (c *connection) readTool(definition json.RawMessage) (*Tool, error) {
 	}
 	_ = jsontree.Unmarshal(definition, &fields) // What is not an object has no name.
 	t := &Tool{Server: c.entry.ID, Name: jsontree.StringOf(fields.Name), Definition: definition, conn: c}
+	t.Category = c.entry.Tools.Category(t.Name)
 	if jsontree.IsPresent(fields.InputSchema) {
 		t.InputSchema = fields.InputSchema
 	}

@@ -1,0 +1,106 @@
+package approval
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/maka-mcp/maka-mcp/internal/textfile"
+)
+
+const (
+	suffix        = ".sock"
+	exchangeLimit = 3 * time.Second
+	// maxSocketPath is under every system's limit.
+	maxSocketPath = 100
+)
+
+// A query decides one call, or else lists all. The answer is the calls concerned.
+type query struct {
+	Decide string `json:"decide,omitempty"`
+	Allow  bool   `json:"allow,omitempty"`
+}
+
+// List returns the parked calls of every desk in dir, oldest first. An error
+// names a desk that could not be asked; the others' calls come with it.
+func List(ctx context.Context, dir string) ([]Pending, error) { return askAll(ctx, dir, query{}) }
+
+// Decide allows or denies a call, and returns it. It is nil if no desk holds it.
+func Decide(ctx context.Context, dir, id string, allow bool) (*Pending, error) {
+	if id == "" {
+		return nil, nil
+	}
+	calls, err := askAll(ctx, dir, query{id, allow})
+	if len(calls) == 0 {
+		return nil, err
+	}
+	return &calls[0], nil
+}
+
+func askAll(ctx context.Context, dir string, q query) ([]Pending, error) {
+	entries, failed := os.ReadDir(dir)
+	if errors.Is(failed, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var all []Pending
+	for _, entry := range entries {
+		if !strings.HasSuffix(entry.Name(), suffix) {
+			continue
+		}
+		socket := filepath.Join(dir, entry.Name())
+		switch calls, err := ask(ctx, socket, q); {
+		case err == nil:
+			all = append(all, calls...)
+		case errors.Is(err, syscall.ECONNREFUSED): // Its process was killed, unless it is just starting.
+			if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > time.Minute {
+				_ = os.Remove(socket)
+			}
+		case !errors.Is(err, fs.ErrNotExist):
+			failed = &fs.PathError{Op: "ask the gateway at", Path: socket, Err: textfile.Cause(err)}
+		}
+	}
+	slices.SortFunc(all, func(a, b Pending) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.ID, b.ID)) })
+	return all, failed
+}
+
+func ask(ctx context.Context, socket string, q query) (calls []Pending, err error) {
+	conn, err := viaShortPath(socket, func(path string) (net.Conn, error) { return new(net.Dialer).DialContext(ctx, "unix", path) })
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = conn.Close() }()
+	if err := errors.Join(conn.SetDeadline(time.Now().Add(exchangeLimit)), json.NewEncoder(conn).Encode(q)); err != nil {
+		return nil, err
+	}
+	err = json.NewDecoder(conn).Decode(&calls)
+	return calls, err
+}
+
+// viaShortPath reaches a socket in a deep folder through a link that lasts for the moment.
+func viaShortPath[T any](socket string, use func(path string) (T, error)) (none T, err error) {
+	if len(socket) <= maxSocketPath {
+		return use(socket)
+	}
+	temporary, err := os.MkdirTemp("", "")
+	if err != nil {
+		return none, err
+	}
+	defer os.RemoveAll(temporary)
+	dir, err := filepath.Abs(filepath.Dir(socket))
+	if err == nil {
+		err = os.Symlink(dir, filepath.Join(temporary, "d"))
+	}
+	if err != nil {
+		return none, err
+	}
+	return use(filepath.Join(temporary, "d", filepath.Base(socket)))
+}

@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/maka-mcp/maka-mcp/internal/gate"
+	"github.com/maka-mcp/maka-mcp/internal/ledger"
+	"github.com/maka-mcp/maka-mcp/internal/ui"
+)
+
+// gateFlags set the policy for calls.
+type gateFlags struct {
+	mode   string
+	ledger ledgerFlag
+}
+
+func (f *gateFlags) register(cmd *cobra.Command) {
+	f.mode = string(gate.Execute)
+	choiceFlag(cmd, &f.mode, "mode", "what may be called without approval", gate.Modes()...)
+	cmd.Flags().Var(&f.ledger, "ledger", "record each call in this `file` before it is sent (or MAKA_MCP_LEDGER)")
+}
+
+func (f *gateFlags) gate() *gate.Gate {
+	g := &gate.Gate{Mode: gate.Mode(f.mode)}
+	if path := f.ledger.path(); path != "" {
+		g.Ledger = ledger.New(path)
+	}
+	return g
+}
+
+// A ledgerFlag refuses to be empty: an unset shell variable must not switch the record off.
+type ledgerFlag string
+
+func (l ledgerFlag) String() string { return string(l) }
+func (ledgerFlag) Type() string     { return "string" }
+
+func (l *ledgerFlag) Set(value string) error {
+	if *l = ledgerFlag(value); value == "" {
+		return errors.New("it is empty")
+	}
+	return nil
+}
+
+func (l ledgerFlag) path() string { return cmp.Or(string(l), os.Getenv("MAKA_MCP_LEDGER")) }
+
+// approveHere asks the person at the terminal.
+func (a *app) approveHere(ctx context.Context, r gate.Request) error {
+	a.io.Idle()
+	a.io.Say(ui.Line(fmt.Sprintf("%s %s (%s) with %s", r.Server, r.Tool, r.Category, r.ArgumentsPreview)))
+	answer, err := a.io.Ask(ctx, "Allow this call? [y/N] ")
+	if answer = strings.ToLower(strings.TrimSpace(answer)); err != nil || answer != "y" && answer != "yes" {
+		return errors.New("it was not approved")
+	}
+	return nil
+}

@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/internal/ledger"
+	"github.com/maka-mcp/maka-mcp/internal/ui"
+)
+
+func newHistoryCommand(a *app) *cobra.Command {
+	var file ledgerFlag
+	cmd := &cobra.Command{
+		Use:     "history",
+		Short:   "List the calls in a ledger",
+		Long:    "List the calls in a ledger, oldest first. One whose process died before it ended is interrupted.",
+		Example: "  maka-mcp history --ledger calls.jsonl",
+		Args:    words(0, 0),
+		RunE: func(*cobra.Command, []string) error {
+			if file.path() == "" {
+				return failure.Usage("calls are recorded only where --ledger or MAKA_MCP_LEDGER names a file", "no ledger is named")
+			}
+			history, err := ledger.Read(file.path())
+			if err != nil {
+				return err
+			} else if a.json {
+				return a.io.Out.JSON(history)
+			}
+			return a.printHistory(history)
+		},
+	}
+	cmd.Flags().Var(&file, "ledger", "the ledger `file` (or MAKA_MCP_LEDGER)")
+	return cmd
+}
+
+func (a *app) printHistory(history *ledger.History) error {
+	if history.SkippedLines > 0 {
+		a.io.Warnf("passed over %s that held no whole record", ui.Count(history.SkippedLines, "line"))
+	}
+	if len(history.Calls) == 0 {
+		a.io.Notef("no calls")
+	}
+	rows := make([][]ui.Cell, len(history.Calls))
+	for i, c := range history.Calls {
+		outcome, took := ui.Cell{Text: c.Outcome}, ""
+		if c.Outcome != "ok" && c.Outcome != ledger.Running {
+			outcome.Style = ui.Red
+		}
+		if c.DurationMs != nil {
+			took = fmt.Sprintf("%.1fms", *c.DurationMs)
+		}
+		rows[i] = []ui.Cell{{Text: c.Time.Local().Format(time.DateTime)}, {Text: c.Server}, {Text: c.Tool, Style: ui.Bold}, outcome, {Text: took}, {Text: c.ArgumentsPreview}}
+	}
+	return a.io.Out.Table([]string{"TIME", "SERVER", "TOOL", "OUTCOME", "TOOK", "ARGUMENTS"}, rows)
+}

@@ -1,0 +1,113 @@
+// Package gate is the one road from a caller to a tool. After the entry's
+// filter, which the manager applies, come the loop gate, permission and the ledger.
+package gate
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+
+	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/ledger"
+	"github.com/maka-mcp/maka-mcp/internal/redact"
+	"github.com/maka-mcp/maka-mcp/pkg/manager"
+)
+
+// The most characters of a call's arguments that the ledger keeps, and that a person is shown.
+const (
+	maxKept  = 200
+	maxShown = 10_000
+)
+
+// A Gate applies one caller's policy. All but Mode may be nil.
+type Gate struct {
+	Mode Mode
+	// Approve asks a person, and returns why not unless they agree. Without it, what needs consent is blocked.
+	Approve func(context.Context, Request) error
+	Loop    *Loop
+	Ledger  *ledger.Ledger
+}
+
+// A Request is a call that needs a person's consent.
+type Request struct {
+	Server   string `json:"server"`
+	Tool     string `json:"tool"`
+	Category string `json:"category"`
+	// ArgumentsPreview holds no secret.
+	ArgumentsPreview string `json:"argumentsPreview"`
+}
+
+// Call is [manager.Manager.Call] for a call that policy allows. Any other is not sent.
+func (g *Gate) Call(ctx context.Context, m *manager.Manager, tool *manager.Tool, arguments json.RawMessage, opts manager.CallOptions) (*manager.Result, error) {
+	if len(arguments) == 0 {
+		arguments = json.RawMessage("{}")
+	}
+	call := identity{server: tool.Server, tool: tool.Name}
+	if g.Loop != nil || g.Ledger != nil {
+		sum := sha256.Sum256(jsontree.Canonical(arguments))
+		call.arguments = hex.EncodeToString(sum[:])
+	}
+	if !g.Loop.admits(call) {
+		return nil, blocked(tool, "change the arguments, or try another way", "it has just failed twice with these same arguments")
+	}
+	if err := g.permit(ctx, m, tool, arguments); err != nil {
+		return nil, err
+	}
+	finish := func(string) error { return nil }
+	if g.Ledger != nil {
+		var err error
+		if finish, err = g.Ledger.Start(ledger.Call{
+			Server: tool.Server, Tool: tool.Name, Category: tool.Category, Mode: string(g.Mode),
+			ArgumentsHash: call.arguments, ArgumentsPreview: preview(m, arguments, maxKept),
+		}); err != nil {
+			e := failure.From(err)
+			e.Server, e.Tool, e.Hint = tool.Server, tool.Name, "nothing was sent: name a ledger that can be written"
+			return nil, e
+		}
+	}
+
+	result, err := m.Call(ctx, tool, arguments, opts)
+	outcome := manager.Code("ok")
+	if err == nil {
+		g.Loop.Reset()
+	} else if outcome = failure.From(err).Code; outcome != manager.CodeInputRequired && outcome != manager.CodeCancelled {
+		g.Loop.failed(call)
+	}
+	if lost := finish(string(outcome)); lost != nil && opts.OnWarning != nil {
+		opts.OnWarning(manager.Warning{Code: "ledger_incomplete", Server: tool.Server, Message: fmt.Sprintf("the end of a call is not on record: %v", lost)})
+	}
+	return result, err
+}
+
+func (g *Gate) permit(ctx context.Context, m *manager.Manager, tool *manager.Tool, arguments json.RawMessage) error {
+	const hint = `choose another --mode, or give the tool another category under "tools" in the server's entry`
+	switch decision := g.Mode.decide(tool.Category); {
+	case decision == allow:
+		return nil
+	case decision == block:
+		return blocked(tool, hint, "%s mode does not allow the category %s", g.Mode, tool.Category)
+	case g.Approve == nil:
+		return blocked(tool, "run it alone in a terminal, "+hint, "in %s mode the category %s needs approval, and there is nobody to ask", g.Mode, tool.Category)
+	}
+	err := g.Approve(ctx, Request{tool.Server, tool.Name, tool.Category, preview(m, arguments, maxShown)})
+	if ctx.Err() != nil {
+		return ctx.Err()
+	} else if err != nil {
+		return blocked(tool, "nothing was sent", "%v", err)
+	}
+	return nil
+}
+
+func blocked(tool *manager.Tool, hint, format string, args ...any) error {
+	e := failure.New(manager.CodeBlocked, hint, "server %q, tool %q is blocked: %s", tool.Server, tool.Name, fmt.Sprintf(format, args...))
+	e.Server, e.Tool = tool.Server, tool.Name
+	return e
+}
+
+func preview(m *manager.Manager, arguments json.RawMessage, limit int) string {
+	// In canonical form, no escape can hide a secret.
+	return redact.Cut(m.Scrub(string(new(redact.Redactor).JSON(jsontree.Canonical(arguments)))), limit)
+}

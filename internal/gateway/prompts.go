@@ -1,0 +1,80 @@
+package gateway
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/pkg/manager"
+	"github.com/maka-mcp/maka-mcp/pkg/project"
+)
+
+func (s *session) listPrompts(ctx context.Context, _ *request) (*jsontree.Node, error) {
+	return listing("prompts", s.gatherPrompts(ctx)), nil
+}
+
+func (s *session) gatherPrompts(ctx context.Context) []item {
+	items, names := s.gather(ctx, s.manager.Prompts), map[string]project.Tool{}
+	for _, it := range items {
+		names[it.name] = project.Tool{Server: it.server, Name: it.Get("name").Text()}
+	}
+	s.prompts.Store(&names)
+	return items
+}
+
+// findPrompt reads a name as the last listing meant it.
+func (s *session) findPrompt(ctx context.Context, name string) (project.Tool, error) {
+	if names := s.prompts.Load(); names == nil || (*names)[name].Server == "" {
+		s.gatherPrompts(ctx)
+	}
+	if prompt, found := (*s.prompts.Load())[name]; found {
+		return prompt, nil
+	}
+	return project.Tool{}, invalidParams("no prompt is named %q", name)
+}
+
+func (s *session) getPrompt(ctx context.Context, r *request) (*jsontree.Node, error) {
+	prompt, err := s.findPrompt(ctx, r.text("name"))
+	if err != nil {
+		return nil, err
+	}
+	var arguments map[string]string
+	_ = json.Unmarshal(jsontree.Member(r.params, "arguments"), &arguments) // The SDK has checked the types.
+	return s.relay(ctx, r, prompt.Server, func(ctx context.Context, opts manager.CallOptions) (*jsontree.Node, error) {
+		result, err := s.manager.GetPrompt(ctx, prompt.Server, prompt.Name, arguments, opts)
+		if err != nil {
+			return nil, err
+		}
+		return s.scrubbed(result.Raw)
+	})
+}
+
+func (s *session) complete(ctx context.Context, r *request) (*jsontree.Node, error) {
+	var params mcp.CompleteParams
+	if err := json.Unmarshal(r.params, &params); err != nil || params.Ref == nil {
+		return nil, invalidParams("the request names nothing to complete")
+	}
+	completion := manager.Completion{Argument: params.Argument.Name, Prefix: params.Argument.Value}
+	if params.Context != nil {
+		completion.Context = params.Context.Arguments
+	}
+	var server string
+	var err error
+	if params.Ref.Name != "" {
+		var prompt project.Tool
+		prompt, err = s.findPrompt(ctx, params.Ref.Name)
+		server, completion.Prompt = prompt.Server, prompt.Name
+	} else {
+		server, completion.Template, err = s.findResource(ctx, params.Ref.URI)
+	}
+	if err != nil {
+		return nil, err
+	}
+	result, err := s.manager.Complete(ctx, server, completion)
+	if err != nil {
+		return nil, err
+	}
+	return s.scrubbed(result)
+}
