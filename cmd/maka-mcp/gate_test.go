@@ -50,6 +50,14 @@ func TestLoopGate(t *testing.T) {
 	a.leave()
 }
 
+func (u *user) awaitParked(n int) []approval.Pending {
+	var list struct{ Approvals []approval.Pending }
+	u.await("parked calls", func() bool {
+		return json.Unmarshal([]byte(u.run("approvals", "list", "--json")), &list) == nil && len(list.Approvals) == n
+	})
+	return list.Approvals
+}
+
 func TestApprovals(t *testing.T) {
 	u := newUser(t)
 	home := filepath.Join(u.dir, strings.Repeat("deep", 30)) // Too long for a socket's address.
@@ -57,36 +65,46 @@ func TestApprovals(t *testing.T) {
 	u.configure(u.entry("s", testserver.Spec{}))
 	a := u.agent(true, "--mode", "ask")
 	a.awaitTool("mcp__s__echo")
-	var list struct{ Approvals []approval.Pending }
-	awaitParked := func(n int) {
-		u.await("parked calls", func() bool {
-			return json.Unmarshal([]byte(u.run("approvals", "list", "--json")), &list) == nil && len(list.Approvals) == n
-		})
-	}
 
 	id := a.start("s__echo", `{"password":"hunter2","to":"Ada"}`)
-	awaitParked(1)
-	check.Equal(t, "arguments", list.Approvals[0].ArgumentsPreview, `{"password":"***","to":"Ada"}`)
+	parked := u.awaitParked(1)[0]
+	check.Equal(t, "arguments", parked.ArgumentsPreview, `{"password":"***","to":"Ada"}`)
 	info, err := os.Stat(filepath.Join(home, "run"))
 	check.Must(t, err)
 	check.Equal(t, "mode", info.Mode().Perm(), 0o700)
-	u.run("approvals", "deny", list.Approvals[0].ID)
+	u.run("approvals", "deny", parked.ID)
 	check.Contains(t, "result", string(a.answerTo(id).JSON()), "denied")
 
 	id = a.start("s__echo", `{}`)
-	awaitParked(1)
+	u.awaitParked(1)
 	a.cancel(id)
-	awaitParked(0)
+	u.awaitParked(0)
 	check.Equal(t, "calls sent", u.calls(), 0)
 
 	id = a.start("s__echo", `{}`)
-	awaitParked(1)
-	u.run("approvals", "allow", list.Approvals[0].ID)
+	u.run("approvals", "allow", u.awaitParked(1)[0].ID)
 	check.Contains(t, "result", string(a.answerTo(id).JSON()), `"isError":false`)
 	a.leave()
 	left, err := os.ReadDir(filepath.Join(home, "run"))
 	check.Must(t, err)
 	check.Equal(t, "sockets left", len(left), 0)
+}
+
+func TestApprovalCoversOneResumption(t *testing.T) {
+	u := newUser(t)
+	u.configure(u.entry("s", modern))
+	a := u.agent(true, "--mode", "ask")
+	a.awaitTool("mcp__s__echo")
+	const call = `{"name":"mcp__s__ask","arguments":{"result":{"message":"?"}}`
+	const retry = call + `,"requestState":"round 1","inputResponses":{"q":{"action":"decline"}}}`
+	id := a.send("tools/call", call+"}")
+	u.run("approvals", "allow", u.awaitParked(1)[0].ID)
+	check.Contains(t, "result", string(a.answerTo(id).JSON()), "input_required")
+	check.Contains(t, "result", a.do("tools/call", retry), "decline")
+	a.send("tools/call", retry)
+	u.awaitParked(1)
+	check.Equal(t, "calls sent", u.calls(), 2)
+	a.leave()
 }
 
 func TestCallAsksOnATerminal(t *testing.T) {

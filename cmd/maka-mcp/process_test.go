@@ -94,7 +94,11 @@ type coprocess struct {
 	cmd *exec.Cmd
 	in  io.WriteCloser
 	out *bufio.Reader
+	// errors is the file of its standard error.
+	errors string
 }
+
+func (c *coprocess) stderr() string { return check.Read(c, c.errors) }
 
 func (u *user) coprocess(args ...string) *coprocess {
 	u.Helper()
@@ -104,6 +108,10 @@ func (u *user) coprocess(args ...string) *coprocess {
 	c.out = bufio.NewReader(out)
 	c.in, err = c.cmd.StdinPipe()
 	check.Must(u, err)
+	stderr, err := os.CreateTemp(u.dir, "stderr")
+	check.Must(u, err)
+	defer stderr.Close()
+	c.cmd.Stderr, c.errors = stderr, stderr.Name()
 	check.Must(u, c.cmd.Start())
 	return c
 }

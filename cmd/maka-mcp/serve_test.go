@@ -69,6 +69,34 @@ func TestServePassesQuestionsThrough(t *testing.T) {
 	})
 }
 
+func TestQuestionOutlivesAnotherCall(t *testing.T) {
+	u := newUser(t)
+	u.configure(u.entry("s", testserver.Spec{}, `"env":{"API_KEY":"hunter2hunter2"}`))
+	a := u.agent(false)
+	a.awaitTool("mcp__s__echo")
+	other := a.start("s__hang", `{}`)
+	u.awaitEvent("tools/call", 1)
+	id := a.start("s__ask", `{"result":{"message":"Use hunter2hunter2?"}}`)
+	question := a.notice("elicitation/create")
+	check.Equal(t, "message", question.Get("params", "message").Text(), "Use ***?")
+	a.cancel(other)
+	u.awaitEvent("hang ended", 1)
+	a.write(fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":{"action":"decline"}}`, question.Get("id").JSON()))
+	check.Contains(t, "result", string(a.answerTo(id).JSON()), "decline")
+	a.leave()
+}
+
+func TestAbandonedQuestionBlocksNoOther(t *testing.T) {
+	u := newUser(t)
+	u.configure(u.entry("s", testserver.Spec{}))
+	a := u.agent(true)
+	a.awaitTool("mcp__s__echo")
+	for _, message := range []string{"first", "second"} {
+		check.Contains(t, "result", a.call("s__ask", `{"result":{"message":"`+message+`"}}`), "input_required", message)
+	}
+	a.leave()
+}
+
 func TestServeKeepsPromptsAndResourcesApart(t *testing.T) {
 	u := newUser(t)
 	app := testserver.Spec{Tools: []json.RawMessage{json.RawMessage(`{"name":"show","inputSchema":{"type":"object"},"_meta":{"ui":{"resourceUri":"ui://app"}}}`)}}
@@ -94,6 +122,8 @@ func TestServeKeepsPromptsAndResourcesApart(t *testing.T) {
 	check.Equal(t, "updated", a.notice("notifications/resources/updated").Get("params", "uri").Text(), "maka-mcp://c/t://text")
 	a.call("c__notify", `{"text":"notifications/prompts/list_changed"}`)
 	a.notice("notifications/prompts/list_changed")
+	a.call("c__crash", `{}`)
+	u.awaitEvent("resources/subscribe", 2)
 	a.leave()
 }
 
@@ -111,20 +141,35 @@ func TestServeOutlivesBrokenServers(t *testing.T) {
 	a.leave()
 }
 
+func TestServeKeepsTheLastGoodConfig(t *testing.T) {
+	u := newUser(t)
+	u.configure(u.entry("s", testserver.Spec{}))
+	config := filepath.Join(u.dir, "c", "mcp.json")
+	check.Must(t, os.Mkdir(filepath.Dir(config), 0o700))
+	check.Must(t, os.Rename(filepath.Join(u.dir, "mcp.json"), config))
+	a := u.agent(false, "--config", config)
+	a.awaitTool("mcp__s__echo")
+	for i, spoil := range []func(){
+		func() { check.Write(t, config, "") },
+		func() { check.Write(t, config, `{"mcpServers": {`) },
+		func() { check.Must(t, os.RemoveAll(filepath.Dir(config))) },
+	} {
+		spoil()
+		u.await("a warning", func() bool { return strings.Count(a.stderr(), "keeping the last good config") > i })
+		check.Contains(t, "result", a.call("s__echo", `{}`), `"isError":false`)
+	}
+	check.Must(t, os.Mkdir(filepath.Dir(config), 0o700))
+	check.Write(t, config, `{"version":3,"mcpServers":{`+u.entry("back", testserver.Spec{})+`}}`)
+	a.awaitTool("mcp__back__echo")
+	a.leave()
+}
+
 func TestServeRefusesItself(t *testing.T) {
 	u := newUser(t)
 	u.configure(`"self":{"command":"sh","args":["-c","maka-mcp serve --config mcp.json"],"cwd":"."}`)
-	stderr, err := os.Create(filepath.Join(u.dir, "stderr"))
-	check.Must(t, err)
-	defer stderr.Close()
-	cmd := u.command("serve")
-	cmd.Stderr = stderr
-	in, err := cmd.StdinPipe()
-	check.Must(t, err)
-	check.Must(t, cmd.Start())
-	u.await("the refusal", func() bool { return strings.Contains(check.Read(t, stderr.Name()), "lists `maka-mcp serve` on itself") })
-	check.Must(t, in.Close())
-	check.Equal(t, "status", u.status(cmd), 0)
+	a := u.agent(false)
+	u.await("the refusal", func() bool { return strings.Contains(a.stderr(), "lists `maka-mcp serve` on itself") })
+	a.leave()
 }
 
 func TestServeFollowsTheConfig(t *testing.T) {
@@ -150,8 +195,6 @@ func TestServeFollowsTheConfig(t *testing.T) {
 			a.cancel(running)
 			u.await("its end", func() bool { return len(u.log().Running()) == 2 })
 
-			u.configure(`"broken"`)
-			a.call("added__echo", `{}`)
 			u.configure(kept, u.entry("added", testserver.Spec{Tools: []json.RawMessage{json.RawMessage(`{"name":"more"}`)}}))
 			a.awaitTool("mcp__added__more")
 			check.Equal(t, "the unchanged server's process", process(), before)

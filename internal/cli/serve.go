@@ -13,6 +13,7 @@ import (
 	"github.com/maka-mcp/maka-mcp/internal/gate"
 	"github.com/maka-mcp/maka-mcp/internal/gateway"
 	"github.com/maka-mcp/maka-mcp/internal/home"
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
 )
 
@@ -85,12 +86,20 @@ func (a *app) followConfig(ctx context.Context, g *gateway.Gateway, first select
 		}
 	}
 	unconfigured := slices.DeleteFunc(slices.Clone(first.servers), func(s configstore.Server) bool { return first.config.Server(s.ID) != nil })
+	hadServers := len(first.config.Servers) > 0
 	return gateway.WatchFile(ctx, first.config.path, func() {
+		if text, _ := os.ReadFile(first.config.path); jsontree.IsBlank(text) { // As in the middle of `generate > mcp.json`.
+			if hadServers {
+				a.io.Warnf("keeping the last good config: %s is empty or cannot be read", first.config.path)
+			}
+			return
+		}
 		config, err := a.loadConfig(names...)
 		if err != nil {
 			a.io.Warnf("keeping the last good config: %s", failure.From(err).Message)
 			return
 		}
+		hadServers = len(config.Servers) > 0
 		g.Reconcile(append(slices.DeleteFunc(config.Servers, func(s configstore.Server) bool {
 			return len(names) > 0 && !slices.Contains(names, s.ID)
 		}), unconfigured...))

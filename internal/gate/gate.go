@@ -29,6 +29,8 @@ type Gate struct {
 	Approve func(context.Context, Request) error
 	Loop    *Loop
 	Ledger  *ledger.Ledger
+
+	consents consents
 }
 
 // A Request is a call that needs a person's consent.
@@ -46,15 +48,19 @@ func (g *Gate) Call(ctx context.Context, m *manager.Manager, tool *manager.Tool,
 		arguments = json.RawMessage("{}")
 	}
 	call := identity{server: tool.Server, tool: tool.Name}
-	if g.Loop != nil || g.Ledger != nil {
+	if g.Loop != nil || g.Ledger != nil || g.Approve != nil {
 		sum := sha256.Sum256(jsontree.Canonical(arguments))
 		call.arguments = hex.EncodeToString(sum[:])
 	}
 	if !g.Loop.admits(call) {
 		return nil, blocked(tool, "change the arguments, or try another way", "it has just failed twice with these same arguments")
 	}
-	if err := g.permit(ctx, m, tool, arguments); err != nil {
-		return nil, err
+	needsConsent := g.Mode.decide(tool.Category) == prompt
+	resumes := opts.InputResponses != nil || opts.RequestState != nil
+	if !needsConsent || !resumes || !g.consents.use(call, opts.RequestState) {
+		if err := g.permit(ctx, m, tool, arguments); err != nil {
+			return nil, err
+		}
 	}
 	finish := func(string) error { return nil }
 	if g.Ledger != nil {
@@ -73,8 +79,13 @@ func (g *Gate) Call(ctx context.Context, m *manager.Manager, tool *manager.Tool,
 	outcome := manager.Code("ok")
 	if err == nil {
 		g.Loop.Reset()
-	} else if outcome = failure.From(err).Code; outcome != manager.CodeInputRequired && outcome != manager.CodeCancelled {
-		g.Loop.failed(call)
+	} else {
+		e := failure.From(err)
+		if outcome = e.Code; outcome == manager.CodeInputRequired && needsConsent {
+			g.consents.grant(call, e.RequestState)
+		} else if outcome != manager.CodeInputRequired && outcome != manager.CodeCancelled {
+			g.Loop.failed(call)
+		}
 	}
 	if lost := finish(string(outcome)); lost != nil && opts.OnWarning != nil {
 		opts.OnWarning(manager.Warning{Code: "ledger_incomplete", Server: tool.Server, Message: fmt.Sprintf("the end of a call is not on record: %v", lost)})

@@ -58,14 +58,14 @@ func (g *Gateway) ownersOf(ctx context.Context, uri string) (owners []string) {
 		}
 	}
 	if owners == nil {
-		for _, it := range g.gather(ctx, g.manager.Resources) {
+		for _, it := range g.gather(ctx, resourceList) {
 			if it.Get("uri").Text() == uri {
 				owners = append(owners, it.server)
 			}
 		}
 	}
 	if owners == nil {
-		for _, it := range g.gather(ctx, g.manager.ResourceTemplates) {
+		for _, it := range g.gather(ctx, templateList) {
 			if stem, _, _ := strings.Cut(it.Get("uriTemplate").Text(), "{"); stem != "" && strings.HasPrefix(uri, stem) {
 				owners = append(owners, it.server)
 			}

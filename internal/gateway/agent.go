@@ -38,8 +38,14 @@ type agent struct {
 
 	mu         sync.Mutex
 	initialize json.RawMessage
-	unanswered map[jsonrpc.ID]*jsonrpc.Request
+	unanswered map[jsonrpc.ID]*open
 	asked      map[jsonrpc.ID]chan *jsonrpc.Response
+}
+
+// An open is a request without an answer yet.
+type open struct {
+	*jsonrpc.Request
+	failure error
 }
 
 type outgoing struct {
@@ -50,7 +56,7 @@ type outgoing struct {
 func newAgent(in io.Reader, out io.Writer, onLeave func()) *agent {
 	a := &agent{
 		incoming: make(chan jsonrpc.Message), outgoing: make(chan outgoing, maxQueued), closed: make(chan struct{}),
-		unanswered: map[jsonrpc.ID]*jsonrpc.Request{}, asked: map[jsonrpc.ID]chan *jsonrpc.Response{},
+		unanswered: map[jsonrpc.ID]*open{}, asked: map[jsonrpc.ID]chan *jsonrpc.Response{},
 	}
 	a.leave = sync.OnceFunc(func() { close(a.closed); onLeave() })
 	go a.read(bufio.NewReaderSize(in, 64<<10))
@@ -118,46 +124,13 @@ func (a *agent) note(msg jsonrpc.Message) bool {
 			a.initialize = msg.Params
 		}
 		if msg.IsCall() {
-			a.unanswered[msg.ID] = msg
+			a.unanswered[msg.ID] = &open{Request: msg}
 		} else if msg.Method == methodCancelled && json.Unmarshal(msg.Params, &cancelled) == nil {
 			id, _ := jsonrpc.MakeID(cancelled.RequestID) // What is no id names no request.
 			delete(a.unanswered, id)
 		}
 	}
 	return true
-}
-
-// request returns what the client wrote, or nil if it has withdrawn it.
-func (a *agent) request(method string, req mcp.Request) *request {
-	a.mu.Lock()
-	written, initialize := a.unanswered[idOf(req)], a.initialize
-	a.mu.Unlock()
-	if written == nil {
-		return nil
-	}
-	return newRequest(method, written.Params, initialize)
-}
-
-func idOf(req mcp.Request) (id jsonrpc.ID) {
-	switch req := req.(type) {
-	case *mcp.ListToolsRequest:
-		id = req.ID
-	case *mcp.CallToolRequest:
-		id = req.ID
-	case *mcp.ListPromptsRequest:
-		id = req.ID
-	case *mcp.GetPromptRequest:
-		id = req.ID
-	case *mcp.ListResourcesRequest:
-		id = req.ID
-	case *mcp.ListResourceTemplatesRequest:
-		id = req.ID
-	case *mcp.ReadResourceRequest:
-		id = req.ID
-	case *mcp.CompleteRequest:
-		id = req.ID
-	}
-	return id
 }
 
 // ask puts a server's question to a legacy client.

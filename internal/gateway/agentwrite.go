@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
 )
@@ -33,6 +34,9 @@ func (a *agent) Write(_ context.Context, msg jsonrpc.Message) (err error) {
 	if response, ok := msg.(*jsonrpc.Response); ok {
 		a.mu.Lock()
 		answered := a.unanswered[response.ID]
+		if answered != nil && answered.failure != nil {
+			response.Error = answered.failure
+		}
 		a.mu.Unlock()
 		if answered == nil {
 			return nil
@@ -54,6 +58,16 @@ func (a *agent) Write(_ context.Context, msg jsonrpc.Message) (err error) {
 	case <-a.closed:
 		return io.ErrClosedPipe
 	}
+}
+
+// fail makes err the answer to req exactly, where the SDK would reword some codes.
+func (a *agent) fail(req mcp.Request, err error) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if failed := a.unanswered[idOf(req)]; failed != nil {
+		failed.failure = err
+	}
+	return err
 }
 
 // notify never blocks.

@@ -57,7 +57,7 @@ func (s *session) project(tool *manager.Tool, result *manager.Result, modern boo
 		// It was too large. A client would throw away a success that lacks it, with the text that says why.
 		bounded.IsError = true
 	case data != nil && !modern && !jsontree.IsObject(data):
-		if bounded.StructuredContent = nil; len(bounded.Content) == 0 {
+		if bounded.StructuredContent = nil; len(bounded.Content) == 0 && jsontree.IsPresent(data) {
 			bounded.Content = append(bounded.Content, textBlock(string(data)))
 		}
 	}

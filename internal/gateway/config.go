@@ -67,11 +67,13 @@ func WatchFile(ctx context.Context, path string, changed func()) error {
 				named = named || event.Name == path
 			case <-watcher.Errors: // Events were lost.
 			case <-due:
-				now, _ := look()
+				now, err := look()
 				if named || differ(last, now) {
 					changed()
 				}
-				last, due, named = now, nil, false
+				if last, due, named = now, nil, false; err != nil { // Its folder is gone, and may come back.
+					due = time.After(5 * settle)
+				}
 				continue
 			}
 			if due == nil {

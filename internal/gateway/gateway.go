@@ -49,10 +49,12 @@ type Gateway struct {
 	announce  func(change)
 }
 
-// An upstream is one version of one entry. All but entry is guarded by the gateway's lock.
+// An upstream is one version of one entry. What changes in it is guarded by the gateway's lock.
 type upstream struct {
 	entry   configstore.Server
+	life    context.Context
 	stop    context.CancelFunc
+	lists   map[*listKind]*fetch
 	settled bool
 	// snapshot is nil while the server is down.
 	snapshot *manager.Snapshot
@@ -93,10 +95,10 @@ func (g *Gateway) Reconcile(servers []configstore.Server) {
 		u := previous[entry.ID]
 		if u == nil || !reflect.DeepEqual(u.entry, entry) {
 			ctx, stop := context.WithCancel(g.life)
-			successor := &upstream{entry: entry, stop: stop}
+			successor := &upstream{entry: entry, life: ctx, stop: stop, lists: map[*listKind]*fetch{}}
 			if u != nil {
 				u.stop()
-				successor.snapshot = u.snapshot // Its calls wait for the new connection.
+				successor.snapshot, successor.lists = u.snapshot, u.lists // Its calls wait for the new connection.
 			}
 			u = successor
 			go g.follow(ctx, u)
@@ -113,10 +115,8 @@ func (g *Gateway) Reconcile(servers []configstore.Server) {
 
 // follow keeps one server connected. One that dies stays listed until it fails to come back.
 func (g *Gateway) follow(ctx context.Context, u *upstream) {
-	retry := backoff.NewExponentialBackOff()
-	retry.InitialInterval, retry.MaxInterval, retry.Multiplier = firstRetry, maxRetry, 2
-	for {
-		began, connected := time.Now(), false
+	keepTrying(ctx, func() {
+		connected := false
 		err := g.manager.Watch(ctx, u.entry.ID, func(update manager.Update) {
 			for _, w := range update.Status.Warnings {
 				g.opts.OnWarning(w)
@@ -127,10 +127,19 @@ func (g *Gateway) follow(ctx context.Context, u *upstream) {
 		if ctx.Err() != nil {
 			return
 		}
-		g.warn(err)
-		if !connected {
+		if g.warn(err); !connected {
 			g.publish(u, nil, change{})
-		} else if time.Since(began) > maxRetry {
+		}
+	})
+}
+
+// keepTrying runs try again whenever it returns, until ctx ends. The pauses grow while it keeps returning soon.
+func keepTrying(ctx context.Context, try func()) {
+	retry := backoff.NewExponentialBackOff()
+	retry.InitialInterval, retry.MaxInterval, retry.Multiplier = firstRetry, maxRetry, 2
+	for {
+		began := time.Now()
+		if try(); time.Since(began) > maxRetry {
 			retry.Reset()
 		}
 		select {
@@ -139,6 +148,16 @@ func (g *Gateway) follow(ctx context.Context, u *upstream) {
 			return
 		}
 	}
+}
+
+// lifeOf returns a context that ends when the server's entry changes or goes.
+func (g *Gateway) lifeOf(server string) context.Context {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if u := g.upstreams[server]; u != nil {
+		return u.life
+	}
+	return g.life
 }
 
 func (g *Gateway) warn(err error) {

@@ -12,11 +12,11 @@ import (
 )
 
 func (s *session) listPrompts(ctx context.Context, _ *request) (*jsontree.Node, error) {
-	return listing("prompts", s.gatherPrompts(ctx)), nil
+	return s.listing("prompts", s.gatherPrompts(ctx)), nil
 }
 
 func (s *session) gatherPrompts(ctx context.Context) []item {
-	items, names := s.gather(ctx, s.manager.Prompts), map[string]project.Tool{}
+	items, names := s.gather(ctx, promptList), map[string]project.Tool{}
 	for _, it := range items {
 		names[it.name] = project.Tool{Server: it.server, Name: it.Get("name").Text()}
 	}

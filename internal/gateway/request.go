@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
@@ -28,6 +29,39 @@ func newRequest(method string, params, initialize json.RawMessage) *request {
 		return &request{method, params, true, jsontree.Member(meta, mcp.MetaKeyClientCapabilities)}
 	}
 	return &request{method, params, false, jsontree.Member(initialize, "capabilities")}
+}
+
+// request returns what the client wrote, or nil if it has withdrawn it.
+func (a *agent) request(method string, req mcp.Request) *request {
+	a.mu.Lock()
+	written, initialize := a.unanswered[idOf(req)], a.initialize
+	a.mu.Unlock()
+	if written == nil {
+		return nil
+	}
+	return newRequest(method, written.Params, initialize)
+}
+
+func idOf(req mcp.Request) (id jsonrpc.ID) {
+	switch req := req.(type) {
+	case *mcp.ListToolsRequest:
+		id = req.ID
+	case *mcp.CallToolRequest:
+		id = req.ID
+	case *mcp.ListPromptsRequest:
+		id = req.ID
+	case *mcp.GetPromptRequest:
+		id = req.ID
+	case *mcp.ListResourcesRequest:
+		id = req.ID
+	case *mcp.ListResourceTemplatesRequest:
+		id = req.ID
+	case *mcp.ReadResourceRequest:
+		id = req.ID
+	case *mcp.CompleteRequest:
+		id = req.ID
+	}
+	return id
 }
 
 func (r *request) text(key string) string { return jsontree.StringOf(jsontree.Member(r.params, key)) }

@@ -11,11 +11,11 @@ import (
 )
 
 func (s *session) listResources(ctx context.Context, _ *request) (*jsontree.Node, error) {
-	return listing("resources", qualifyAll(s.gather(ctx, s.manager.Resources), "uri")), nil
+	return s.listing("resources", qualifyAll(s.gather(ctx, resourceList), "uri")), nil
 }
 
 func (s *session) listTemplates(ctx context.Context, _ *request) (*jsontree.Node, error) {
-	return listing("resourceTemplates", qualifyAll(s.gather(ctx, s.manager.ResourceTemplates), "uriTemplate")), nil
+	return s.listing("resourceTemplates", qualifyAll(s.gather(ctx, templateList), "uriTemplate")), nil
 }
 
 func qualifyAll(items []item, key string) []item {
@@ -49,7 +49,7 @@ func (s *session) readResource(ctx context.Context, r *request) (*jsontree.Node,
 	})
 }
 
-// subscribe returns once the server has agreed. The subscription lasts as long as its connection.
+// subscribe returns once the server has agreed. The subscription is renewed on each later connection.
 func (s *session) subscribe(ctx context.Context, req *mcp.SubscribeRequest) error {
 	asked := req.Params.URI
 	server, uri, err := s.findResource(ctx, asked)
@@ -60,15 +60,24 @@ func (s *session) subscribe(ctx context.Context, req *mcp.SubscribeRequest) erro
 	if previous, replaced := s.subscriptions.Swap(asked, stop); replaced {
 		defer previous.(context.CancelFunc)()
 	}
-	outcome := make(chan error, 2)
-	go func() {
-		outcome <- s.manager.WatchResource(life, server, uri, manager.ResourceWatch{
-			OnSubscribed: func() { outcome <- nil },
-			OnUpdated: func(string) {
-				_ = s.server.ResourceUpdated(life, &mcp.ResourceUpdatedNotificationParams{URI: asked}) // A client that has left needs no news.
-			},
-		})
-	}()
+	updated := func(string) {
+		_ = s.server.ResourceUpdated(life, &mcp.ResourceUpdatedNotificationParams{URI: asked}) // A client that has left needs no news.
+	}
+	outcome, agreed := make(chan error, 1), false
+	go keepTrying(life, func() {
+		err := s.manager.WatchResource(life, server, uri, manager.ResourceWatch{OnUpdated: updated, OnSubscribed: func() {
+			if agreed {
+				updated(uri) // It may have been, in between.
+			} else {
+				agreed = true
+				outcome <- nil
+			}
+		}})
+		if !agreed {
+			stop()
+			outcome <- err
+		}
+	})
 	if err := <-outcome; err != nil {
 		return s.rpcError(err)
 	}

@@ -30,6 +30,7 @@ type session struct {
 
 	prompts       atomic.Pointer[map[string]project.Tool] // by projected name
 	suspended     sync.Map                                // by ticket
+	strays        sync.Map                                // of channels of questions, by server
 	subscriptions sync.Map                                // of cancel functions, by URI
 	working       sync.WaitGroup
 }
@@ -107,7 +108,7 @@ func (s *session) intercept(next mcp.MethodHandler) mcp.MethodHandler {
 		defer context.AfterFunc(s.life, cancel)()
 		result, err := h.answer(ctx, r)
 		if err != nil {
-			return nil, s.rpcError(err)
+			return nil, s.agent.fail(req, s.rpcError(err))
 		}
 		s.dress(result, r.modern, h.cacheable)
 		return &rawResult{body: bytes.ToValidUTF8(result.JSON(), []byte("\uFFFD"))}, nil

@@ -88,6 +88,7 @@ func (s *session) listTools(ctx context.Context, r *request) (*jsontree.Node, er
 
 func (s *session) define(t namedTool, modern bool) *jsontree.Node {
 	definition := parse(t.Definition)
+	definition.Rewrite(s.manager.Scrub)
 	definition.Set("name", jsontree.NewString(t.name))
 	if t.InputSchema == nil {
 		definition.Set("inputSchema", parse(json.RawMessage(`{"type":"object"}`)))

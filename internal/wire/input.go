@@ -1,8 +1,10 @@
 package wire
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -13,33 +15,34 @@ const methodElicit = "elicitation/create"
 // A question is a legacy server's request for input, on its way through the SDK.
 type question struct {
 	params json.RawMessage
-	owner  *exchange // nil if it cannot be told
+	// owners holds the requests that it may belong to, newest first. It is empty if they are not one caller's.
+	owners []*exchange
 }
 
 // hold keeps a question's params from the SDK, which would refuse some forms and fill in defaults.
 func (t *tap) hold(msg *jsonrpc.Request, from *exchange) *jsonrpc.Request {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	owners := []*exchange{from}
 	if from == nil {
-		from = t.soleCaller()
+		owners = t.soleCaller()
 	}
-	t.questions[msg.ID] = question{msg.Params, from}
+	t.questions[msg.ID] = question{msg.Params, owners}
 	return &jsonrpc.Request{ID: msg.ID, Method: msg.Method, Params: json.RawMessage(`{"message":""}`)}
 }
 
-// soleCaller returns the oldest request in flight, if all of them are one caller's.
-func (t *tap) soleCaller() *exchange {
-	var oldest *exchange
+// soleCaller returns the requests in flight, newest first, if all of them are one caller's.
+func (t *tap) soleCaller() (all []*exchange) {
 	for _, x := range t.byID {
-		switch {
-		case !x.request.Interactive:
-		case oldest != nil && (x.request.Caller == "" || x.request.Caller != oldest.request.Caller):
+		if !x.request.Interactive {
+			continue
+		} else if len(all) > 0 && (x.request.Caller == "" || x.request.Caller != all[0].request.Caller) {
 			return nil
-		case oldest == nil || x.token < oldest.token:
-			oldest = x
 		}
+		all = append(all, x)
 	}
-	return oldest
+	slices.SortFunc(all, func(a, b *exchange) int { return cmp.Compare(b.token, a.token) })
+	return all
 }
 
 func (t *tap) takeQuestion(id jsonrpc.ID) question {
@@ -56,11 +59,19 @@ func (s *Session) answerInput(next mcp.MethodHandler) mcp.MethodHandler {
 		if !ok {
 			return next(ctx, method, req)
 		}
-		if q := s.tap.takeQuestion(elicit.ID); q.owner != nil && q.owner.request.OnInput != nil {
+		if q := s.tap.takeQuestion(elicit.ID); len(q.owners) > 0 && q.owners[0].request.OnInput != nil {
 			ctx, cancel := context.WithCancel(ctx)
 			defer cancel()
-			defer context.AfterFunc(q.owner.ctx, cancel)()
-			if answer := q.owner.request.OnInput(ctx, q.params); answer != nil {
+			go func() { // It stands as long as any of them does.
+				for _, owner := range q.owners {
+					select {
+					case <-owner.ctx.Done():
+					case <-ctx.Done():
+					}
+				}
+				cancel()
+			}()
+			if answer := q.owners[0].request.OnInput(ctx, q.params); answer != nil {
 				return &rawResult{body: answer}, nil
 			}
 		}

@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+
+	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+)
+
+// gatewayEntry returns the entry that serves what this command sees, to a client with another folder and environment.
+func (a *app) gatewayEntry(config loadedConfig, ids []string, target string) ([]configstore.Server, error) {
+	if ours, err := os.Stat(config.path); err == nil {
+		if theirs, err := os.Stat(target); err == nil && os.SameFile(ours, theirs) {
+			return nil, failure.Usage("import its servers first, and export from our own config", "%s would list a gateway to itself", target)
+		}
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	entry := configstore.Server{ID: "maka-mcp", Command: configstore.Escape(self), Args: []string{"serve", "--config", configstore.Escape(config.path)}}
+	if a.namedConfig() == "" { // A workspace's file need not exist yet.
+		entry.Args = entry.Args[:1]
+		if name := a.workspaceName(); name != defaultWorkspace {
+			entry.Args = append(entry.Args, "--workspace", name)
+		}
+	}
+	if profile := cmp.Or(a.profile, os.Getenv("MAKA_MCP_PROFILE")); profile != "" {
+		entry.Args = append(entry.Args, "--profile", configstore.Escape(profile))
+	}
+	for _, id := range ids {
+		entry.Args = append(entry.Args, "--server", configstore.Escape(id))
+	}
+	for _, name := range []string{"MAKA_MCP_HOME", "MAKA_MCP_LEDGER"} {
+		if path := os.Getenv(name); path != "" {
+			if path, err = filepath.Abs(path); err != nil {
+				return nil, err
+			} else if entry.Env == nil {
+				entry.Env = map[string]string{}
+			}
+			entry.Env[name] = configstore.Escape(path)
+		}
+	}
+	return []configstore.Server{entry}, nil
+}
