@@ -203,6 +203,25 @@ func TestServeFollowsTheConfig(t *testing.T) {
 	}
 }
 
+func TestEditedServerWaitsForItsRunningCall(t *testing.T) {
+	u := newUser(t)
+	u.configure(u.entry("s", testserver.Spec{}))
+	a := u.agent(false)
+	a.awaitTool("mcp__s__echo")
+	check.Contains(t, "prompts", a.do("prompts/list", `{}`), "mcp__s__chat")
+	running := a.start("s__hang", `{}`)
+	u.awaitEvent("tools/call", 1)
+
+	u.configure(u.entry("s", testserver.Spec{Unknown: []string{"tools/call"}}), u.entry("edited", testserver.Spec{}))
+	a.awaitTool("mcp__edited__echo")
+	waiting := a.start("s__echo", `{}`)
+	check.Contains(t, "prompts in the meantime", a.do("prompts/list", `{}`), "mcp__s__chat")
+	check.Equal(t, "calls sent or ended in the meantime", len(u.log().Only("tools/call", "hang ended")), 1)
+	a.cancel(running)
+	check.Equal(t, "the new process's own error", string(a.answerTo(waiting).Get("error").JSON()), `{"code":-32601,"message":"method not found","data":null}`)
+	a.leave()
+}
+
 func TestServePagesTenThousandOddTools(t *testing.T) {
 	u := newUser(t)
 	const schema = `{"type":["object","null"],"properties":{"n":{"maximum":9007199254740993}}}`

@@ -40,7 +40,13 @@ func (f *inputFlags) callOptions(ctx context.Context, a *app, mayPrompt bool) (o
 	if mayPrompt && a.canPrompt() {
 		answers.Person = a.io
 	}
-	opts = manager.CallOptions{OnProgress: a.progress, OnWarning: a.warn, OnInput: answers.Answer}
+	opts = manager.CallOptions{OnProgress: a.progress, OnInput: answers.Answer}
+	opts.OnWarning = func(w manager.Warning) {
+		if w.Code == "input_cancelled" {
+			w.Message += "; --answer FIELD=VALUE answers a form"
+		}
+		a.warn(w)
+	}
 	if f.cmd.Flags().Changed("input-responses") {
 		responses, err := toolargs.ParseJSON(f.responses)
 		if err != nil || responses.Kind() != jsontree.Object || slices.ContainsFunc(responses.Members(), isMisspelt) {

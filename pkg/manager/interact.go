@@ -157,7 +157,7 @@ func (i *interaction) answerAll(ctx context.Context, requests json.RawMessage) (
 func (i *interaction) answerLegacy(ctx context.Context, params json.RawMessage) json.RawMessage {
 	answer, err := i.answer(ctx, methodElicit, params)
 	if err != nil && ctx.Err() == nil && i.opts.OnWarning != nil {
-		i.opts.OnWarning(i.conn.warning("input_cancelled", "its request for input was cancelled: %v; --answer FIELD=VALUE answers a form", err))
+		i.opts.OnWarning(i.conn.warning("input_cancelled", "its request for input was cancelled: %v", err))
 	}
 	if err != nil {
 		return nil
