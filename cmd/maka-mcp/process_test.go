@@ -34,7 +34,7 @@ func newUser(t *testing.T) *user {
 	t.Helper()
 	t.Parallel()
 	u := &user{T: t, dir: t.TempDir()}
-	u.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + u.dir, "MAKA_MCP_HOME=" + filepath.Join(u.dir, "home"), "TERM=xterm", "GOCOVERDIR=" + os.Getenv("GOCOVERDIR")}
+	u.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + u.dir, "MAKA_MCP_HOME=" + filepath.Join(u.dir, "home"), "TERM=xterm", "GORACE=" + raceOptions, "GOCOVERDIR=" + os.Getenv("GOCOVERDIR")}
 	return u
 }
 

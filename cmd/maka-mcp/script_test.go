@@ -21,6 +21,9 @@ import (
 	"github.com/maka-mcp/maka-mcp/internal/testserver"
 )
 
+// raceOptions makes a data race in a command fail it, though it skips os.Exit.
+const raceOptions = "halt_on_error=1"
+
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
 		"maka-mcp": func() {
@@ -44,6 +47,7 @@ func TestScripts(t *testing.T) {
 		Dir:                 "../../testdata/script",
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
+			env.Setenv("GORACE", raceOptions)
 			env.Setenv("HOME", filepath.Join(env.WorkDir, "user"))
 			env.Setenv("MAKA_MCP_HOME", filepath.Join(env.WorkDir, "home"))
 			env.Setenv("XDG_CONFIG_HOME", filepath.Join(env.WorkDir, "user", ".config"))
