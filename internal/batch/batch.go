@@ -144,7 +144,7 @@ func (in *input) next() (line, error) {
 		} else if err != nil {
 			return line{}, err
 		}
-		if text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\uFEFF"))); len(text) > 0 {
+		if text = lines.Trim(text); len(text) > 0 {
 			return parse(bytes.Clone(text), in.number), nil
 		}
 	}

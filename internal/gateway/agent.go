@@ -73,7 +73,7 @@ func (a *agent) read(in *bufio.Reader) {
 			a.refuse(jsonrpc.CodeInvalidRequest, fmt.Sprintf("the message is larger than %d MiB", wire.MaxMessage>>20))
 		} else if err != nil {
 			break
-		} else if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))); len(line) > 0 {
+		} else if line = lines.Trim(line); len(line) > 0 {
 			a.receive(bytes.Clone(line))
 		}
 	}

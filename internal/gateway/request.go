@@ -9,10 +9,9 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/wire"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
 )
-
-const firstModern = "2026-07-28"
 
 // A request is what a client asked, as it wrote it.
 type request struct {
@@ -25,7 +24,7 @@ type request struct {
 
 func newRequest(method string, params, initialize json.RawMessage) *request {
 	meta := jsontree.Member(params, "_meta")
-	if jsontree.StringOf(jsontree.Member(meta, mcp.MetaKeyProtocolVersion)) >= firstModern {
+	if jsontree.StringOf(jsontree.Member(meta, mcp.MetaKeyProtocolVersion)) >= wire.Modern {
 		return &request{method, params, true, jsontree.Member(meta, mcp.MetaKeyClientCapabilities)}
 	}
 	return &request{method, params, false, jsontree.Member(initialize, "capabilities")}

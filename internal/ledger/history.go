@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -49,7 +48,7 @@ func Read(path string) (*History, error) {
 		} else if err != nil {
 			return nil, &fs.PathError{Op: "read", Path: path, Err: textfile.Cause(err)}
 		}
-		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))); len(line) == 0 {
+		if line = lines.Trim(line); len(line) == 0 {
 			continue
 		}
 		var r record

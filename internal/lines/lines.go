@@ -49,3 +49,6 @@ func Skip(r *bufio.Reader) {
 		}
 	}
 }
+
+// Trim returns a line without a byte order mark, and without the space around it.
+func Trim(line []byte) []byte { return bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))) }

@@ -12,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/lines"
 )
 
 // A tap sits between a transport and the SDK. It gives answers and
@@ -89,7 +90,7 @@ func (t *tap) sending(ctx context.Context, req *jsonrpc.Request, data []byte) (o
 // receive takes one line, event or body, and returns what the SDK should see of
 // it. Over HTTP, from is the exchange on whose response it came.
 func (t *tap) receive(data []byte, from *exchange) (forward []jsonrpc.Message, isRPC bool) {
-	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF")))
+	data = lines.Trim(data)
 	parts := []json.RawMessage{data}
 	if bytes.HasPrefix(data, []byte("[")) && json.Unmarshal(data, &parts) != nil { // Revision 2025-03-26 has batches.
 		return nil, false
