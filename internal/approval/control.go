@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,14 +13,13 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/maka-mcp/maka-mcp/internal/socket"
 	"github.com/maka-mcp/maka-mcp/internal/textfile"
 )
 
 const (
 	suffix        = ".sock"
 	exchangeLimit = 3 * time.Second
-	// maxSocketPath is under every system's limit.
-	maxSocketPath = 100
 )
 
 // A query decides one call, or else lists all. The answer is the calls concerned.
@@ -56,24 +54,24 @@ func askAll(ctx context.Context, dir string, q query) ([]Pending, error) {
 		if !strings.HasSuffix(entry.Name(), suffix) {
 			continue
 		}
-		socket := filepath.Join(dir, entry.Name())
-		switch calls, err := ask(ctx, socket, q); {
+		path := filepath.Join(dir, entry.Name())
+		switch calls, err := ask(ctx, path, q); {
 		case err == nil:
 			all = append(all, calls...)
 		case errors.Is(err, syscall.ECONNREFUSED): // Its process was killed, unless it is just starting.
 			if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > time.Minute {
-				_ = os.Remove(socket)
+				_ = os.Remove(path)
 			}
 		case !errors.Is(err, fs.ErrNotExist):
-			failed = &fs.PathError{Op: "ask the gateway at", Path: socket, Err: textfile.Cause(err)}
+			failed = &fs.PathError{Op: "ask the gateway at", Path: path, Err: textfile.Cause(err)}
 		}
 	}
 	slices.SortFunc(all, func(a, b Pending) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.ID, b.ID)) })
 	return all, failed
 }
 
-func ask(ctx context.Context, socket string, q query) (calls []Pending, err error) {
-	conn, err := viaShortPath(socket, func(path string) (net.Conn, error) { return new(net.Dialer).DialContext(ctx, "unix", path) })
+func ask(ctx context.Context, path string, q query) (calls []Pending, err error) {
+	conn, err := socket.Dial(ctx, path)
 	if err != nil {
 		return nil, err
 	}
@@ -83,24 +81,4 @@ func ask(ctx context.Context, socket string, q query) (calls []Pending, err erro
 	}
 	err = json.NewDecoder(conn).Decode(&calls)
 	return calls, err
-}
-
-// viaShortPath reaches a socket in a deep folder through a link that lasts for the moment.
-func viaShortPath[T any](socket string, use func(path string) (T, error)) (none T, err error) {
-	if len(socket) <= maxSocketPath {
-		return use(socket)
-	}
-	temporary, err := os.MkdirTemp("", "")
-	if err != nil {
-		return none, err
-	}
-	defer os.RemoveAll(temporary)
-	dir, err := filepath.Abs(filepath.Dir(socket))
-	if err == nil {
-		err = os.Symlink(dir, filepath.Join(temporary, "d"))
-	}
-	if err != nil {
-		return none, err
-	}
-	return use(filepath.Join(temporary, "d", filepath.Base(socket)))
 }

@@ -9,13 +9,13 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/maka-mcp/maka-mcp/internal/gate"
+	"github.com/maka-mcp/maka-mcp/internal/socket"
 )
 
 const patience = 5 * time.Minute
@@ -36,7 +36,6 @@ type Desk struct {
 	OnParked func(Pending)
 
 	mu       sync.Mutex
-	socket   string
 	listener net.Listener
 	waiting  map[string]parked
 }
@@ -74,16 +73,10 @@ func (d *Desk) park(p parked) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.listener == nil {
-		// The folder is what keeps other users out, before the socket exists.
-		if err := errors.Join(os.MkdirAll(d.Dir, 0o700), os.Chmod(d.Dir, 0o700)); err != nil {
-			return err
-		}
-		d.socket = filepath.Join(d.Dir, newID()+suffix)
-		listener, err := viaShortPath(d.socket, func(path string) (net.Listener, error) { return net.Listen("unix", path) })
+		listener, err := socket.Listen(filepath.Join(d.Dir, newID()+suffix))
 		if err != nil {
 			return err
 		}
-		_ = os.Chmod(d.socket, 0o600)
 		d.listener, d.waiting = listener, map[string]parked{}
 		go d.serve(listener)
 	}
@@ -136,6 +129,6 @@ func (d *Desk) Close() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.listener != nil {
-		_, _ = d.listener.Close(), os.Remove(d.socket) // A socket left behind is passed over.
+		_ = d.listener.Close() // A socket left behind is passed over.
 	}
 }

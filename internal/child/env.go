@@ -18,16 +18,22 @@ func Environment(parent, inherit []string, extra map[string]string) []string {
 		"PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_*", "TMPDIR", "XDG_*", ServingVariable,
 		"SystemRoot", "COMSPEC", "PATHEXT", "WINDIR", "APPDATA", "LOCALAPPDATA", "USERPROFILE", "TEMP", "TMP",
 	}, inherit...)
-	env := []string{} // Never nil, which os/exec takes to mean everything.
-	for _, pair := range parent {
-		if name, _, _ := strings.Cut(pair, "="); matchesAny(allowed, name) {
-			env = append(env, pair)
-		}
-	}
+	env := Matching(parent, allowed)
 	for _, name := range slices.Sorted(maps.Keys(extra)) {
 		env = append(env, name+"="+extra[name])
 	}
 	return env
+}
+
+// Matching returns the variables whose names match one of the globs. It is never nil, which os/exec takes to mean everything.
+func Matching(variables, globs []string) []string {
+	matching := []string{}
+	for _, pair := range variables {
+		if name, _, _ := strings.Cut(pair, "="); matchesAny(globs, name) {
+			matching = append(matching, pair)
+		}
+	}
+	return matching
 }
 
 // WithheldNetworkVariables names the proxy and CA variables that parent has and env lacks, the likeliest cause first.

@@ -26,7 +26,10 @@ type group struct {
 	deadline time.Time // when asking gives way to killing
 }
 
-func newGroup(leader *os.Process) *group { return &group{leader: leader, ids: []int{leader.Pid}} }
+func newGroup(leader *os.Process) *group {
+	warden.note(leader.Pid, true)
+	return &group{leader: leader, ids: []int{leader.Pid}}
+}
 
 // noteStrays records the descendants that left the group, while their parents still tell.
 func (g *group) noteStrays() {
@@ -71,6 +74,7 @@ func (g *group) kill() {
 
 // sweep ends whatever outlived the child.
 func (g *group) sweep() {
+	defer warden.note(g.leader.Pid, false)
 	if !g.emptiesBy(g.terminate()) {
 		g.kill()
 		g.emptiesBy(time.Now().Add(termGrace))

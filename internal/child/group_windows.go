@@ -61,3 +61,6 @@ func (g *group) kill() {
 		_ = g.leader.Kill()
 	})
 }
+
+// StartWarden has nothing to do here: a job ends when the process that made it does.
+func StartWarden() (stop func(), err error) { return func() {}, nil }

@@ -60,7 +60,7 @@ connecting: ${env:NAME}, ${secret:NAME} and ${file:PATH}. Put them in single quo
 	}
 	o.connection.register(cmd)
 	cmd.Flags().BoolVar(&o.disabled, "disabled", false, "add it switched off")
-	cmd.Flags().BoolVar(&o.persistent, "persistent", false, "mark it as one to keep alive between commands")
+	cmd.Flags().BoolVar(&o.persistent, "persistent", false, "keep it running between commands, in the daemon")
 	cmd.Flags().BoolVar(&o.replace, "replace", false, "replace an entry of the same id")
 	cmd.Flags().BoolVar(&o.storeSecrets, "store-secrets", false, storeSecretsUsage)
 	return cmd

@@ -31,6 +31,7 @@ const maxWarnings = 10_000
 type app struct {
 	io    *ui.Streams
 	began time.Time
+	args  []string
 	globalFlags
 	auth authState
 	// ctx is the command's, for the callbacks that are given none.
@@ -45,8 +46,10 @@ type app struct {
 	// streaming is set when standard output is one JSON document a line.
 	streaming  bool
 	stdinTaken bool
-	warnings   atomic.Int64
-	warned     sync.Map
+	// configMayBeMissing is set in a daemon, whose starter has looked for it.
+	configMayBeMissing bool
+	warnings           atomic.Int64
+	warned             sync.Map
 
 	mu       sync.Mutex
 	cleanups []func()
@@ -55,6 +58,7 @@ type app struct {
 type globalFlags struct {
 	config, workspace, profile string
 	json, trace, noInput       bool
+	noDaemon                   bool
 	timeout                    time.Duration
 }
 
@@ -70,6 +74,7 @@ func (a *app) addGlobalFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&a.timeout, "timeout", 0, "give up after this long, as in 30s; for test, on each server")
 	flags.BoolVar(&a.trace, "trace", false, "show process events and messages on stderr, without secrets")
 	flags.BoolVar(&a.noInput, "no-input", false, "never prompt")
+	flags.BoolVar(&a.noDaemon, "no-daemon", false, "connect to persistent servers directly, as to any other")
 	flags.BoolVarP(&a.io.Quiet, "quiet", "q", false, "print no progress or warnings")
 }
 
@@ -129,7 +134,7 @@ func (a *app) managerOptions(config loadedConfig) manager.Options {
 		ClientVersion: currentVersion(),
 	}
 	if a.trace {
-		opts.OnStep, opts.OnTraffic = a.traceEvent, a.traceEvent
+		opts.OnStep, opts.OnTraffic, opts.OnStderr = a.traceEvent, a.traceEvent, a.traceEvent
 	}
 	return opts
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/internal/gate"
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/pool"
 	"github.com/maka-mcp/maka-mcp/internal/schema"
 	"github.com/maka-mcp/maka-mcp/internal/toolargs"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
@@ -107,7 +108,7 @@ func runCall(ctx context.Context, a *app, o *callOptions, sel selection, name st
 	}
 	opts.SkipValidation = o.noValidate
 
-	m := a.open(sel)
+	m := a.open(sel).Holder(id)
 	a.io.Busy("connecting to %s", id)
 	tool, err := m.Tool(ctx, id, name)
 	if a.warnAbout(m, id); err != nil {
@@ -131,7 +132,7 @@ func runCall(ctx context.Context, a *app, o *callOptions, sel selection, name st
 }
 
 // send makes one call through the gate, and applies --model to its result, which a failure may hold too.
-func (o *callOptions) send(ctx context.Context, policy *gate.Gate, m *manager.Manager, tool *manager.Tool, arguments json.RawMessage, opts manager.CallOptions) (*manager.Result, error) {
+func (o *callOptions) send(ctx context.Context, policy *gate.Gate, m pool.Holder, tool *manager.Tool, arguments json.RawMessage, opts manager.CallOptions) (*manager.Result, error) {
 	result, err := policy.Call(ctx, m, tool, arguments, opts)
 	shown := result
 	if e, ok := errors.AsType[*manager.Error](err); ok {

@@ -15,6 +15,7 @@ import (
 	"github.com/maka-mcp/maka-mcp/internal/batch"
 	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/internal/gate"
+	"github.com/maka-mcp/maka-mcp/internal/pool"
 	"github.com/maka-mcp/maka-mcp/internal/textfile"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
@@ -28,14 +29,14 @@ func runBatch(cmd *cobra.Command, a *app, o *callOptions, args []string) error {
 		return err
 	}
 	ctx := cmd.Context()
-	pool := &serverPool{a: a, options: o, policy: o.policy.gate(), servers: map[string]*pooledServer{}}
+	servers := &batchServers{a: a, options: o, policy: o.policy.gate(), byName: map[string]*batchServer{}}
 	if len(args) > 0 || cmd.ArgsLenAtDash() >= 0 {
 		sel, _, err := a.selectOne(cmd, args, &o.connection, 0, 0)
 		if err != nil {
 			return err
 		}
-		pool.servers[""] = &pooledServer{id: sel.servers[0].ID, m: a.open(sel)}
-		pool.servers[sel.servers[0].ID] = pool.servers[""]
+		servers.byName[""] = &batchServer{id: sel.servers[0].ID, m: a.open(sel).Holder(sel.servers[0].ID)}
+		servers.byName[sel.servers[0].ID] = servers.byName[""]
 	} else if err := o.connection.refuse(); err != nil {
 		return err
 	}
@@ -55,10 +56,12 @@ func runBatch(cmd *cobra.Command, a *app, o *callOptions, args []string) error {
 
 	a.json, a.streaming = true, true
 	b := &batch.Batch{Concurrency: o.concurrency, FailFast: o.failFast}
-	b.Call = func(ctx context.Context, call batch.Call) (*manager.Result, error) { return pool.call(ctx, call, opts) }
+	b.Call = func(ctx context.Context, call batch.Call) (*manager.Result, error) {
+		return servers.call(ctx, call, opts)
+	}
 	b.Write = func(answer json.RawMessage) error { return errors.Join(a.io.Out.JSONLine(answer), a.io.Out.Failure()) }
 	ok, err := b.Run(ctx, input)
-	pool.warn()
+	servers.warn()
 	a.warnUnused(answers)
 	switch {
 	case errors.Is(err, syscall.EPIPE):
@@ -71,26 +74,26 @@ func runBatch(cmd *cobra.Command, a *app, o *callOptions, args []string) error {
 	return err
 }
 
-// A serverPool holds one connection for each server that a batch names.
-type serverPool struct {
+// batchServers holds one connection for each server that a batch names.
+type batchServers struct {
 	a       *app
 	options *callOptions
 	policy  *gate.Gate
 
-	mu      sync.Mutex
-	servers map[string]*pooledServer
-	config  *loadedConfig
+	mu     sync.Mutex
+	byName map[string]*batchServer
+	config *loadedConfig
 }
 
-type pooledServer struct {
+type batchServer struct {
 	id string
-	m  *manager.Manager
+	m  pool.Holder
 	// down is why it could not be used a moment ago, which stands until retryAt.
 	down    *manager.Error
 	retryAt time.Time
 }
 
-func (p *serverPool) call(ctx context.Context, call batch.Call, opts manager.CallOptions) (*manager.Result, error) {
+func (p *batchServers) call(ctx context.Context, call batch.Call, opts manager.CallOptions) (*manager.Result, error) {
 	s, err := p.get(call.Server, call.Tool)
 	if err != nil {
 		return nil, err
@@ -110,10 +113,10 @@ func (p *serverPool) call(ctx context.Context, call batch.Call, opts manager.Cal
 	return p.options.send(ctx, p.policy, s.m, tool, call.Arguments, opts)
 }
 
-func (p *serverPool) get(name, tool string) (*pooledServer, error) {
+func (p *batchServers) get(name, tool string) (*batchServer, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if s := p.servers[name]; s != nil && s.down != nil && time.Now().Before(s.retryAt) {
+	if s := p.byName[name]; s != nil && s.down != nil && time.Now().Before(s.retryAt) {
 		e := *s.down
 		e.Tool = tool
 		return nil, &e
@@ -142,14 +145,14 @@ func (p *serverPool) get(name, tool string) (*pooledServer, error) {
 		return nil, err
 	}
 	sel.servers = []configstore.Server{entry}
-	p.servers[name] = &pooledServer{id: entry.ID, m: p.a.open(sel)}
-	return p.servers[name], nil
+	p.byName[name] = &batchServer{id: entry.ID, m: p.a.open(sel).Holder(entry.ID)}
+	return p.byName[name], nil
 }
 
-func (p *serverPool) warn() {
+func (p *batchServers) warn() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, s := range p.servers {
+	for _, s := range p.byName {
 		p.a.warnAbout(s.m, s.id)
 	}
 }

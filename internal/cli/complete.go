@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/pool"
 	"github.com/maka-mcp/maka-mcp/internal/ui"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
 )
@@ -22,7 +23,7 @@ A name that holds { or :// is a template. Each KEY=VALUE is an argument that is 
 	}, 2, -1, a.complete)
 }
 
-func (a *app) complete(ctx context.Context, m *manager.Manager, id string, words []string) (err error) {
+func (a *app) complete(ctx context.Context, m pool.Holder, id string, words []string) (err error) {
 	completion := manager.Completion{Prompt: words[0]}
 	if strings.Contains(words[0], "{") || strings.Contains(words[0], "://") {
 		completion = manager.Completion{Template: words[0]}

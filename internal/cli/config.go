@@ -10,7 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/internal/home"
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore/dialect"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
@@ -67,7 +69,7 @@ func (a *app) readConfig() (loadedConfig, error) {
 		return loadedConfig{}, err
 	}
 	file, err := dialect.ReadFile(path, dialect.Options{})
-	if errors.Is(err, fs.ErrNotExist) && a.namedConfig() == "" {
+	if errors.Is(err, fs.ErrNotExist) && (a.namedConfig() == "" || a.configMayBeMissing) {
 		file, err = dialect.Read(path, nil, dialect.Options{Dialect: dialect.Maka})
 	}
 	if err != nil {
@@ -88,6 +90,31 @@ func (a *app) loadConfig(ids ...string) (loadedConfig, error) {
 		}
 	}
 	return config, nil
+}
+
+// rereader returns a function that reads a config again. A file that had servers
+// and is now blank, as in the middle of `generate > mcp.json`, is an error.
+func rereader(first loadedConfig, load func() (loadedConfig, error)) func() ([]configstore.Server, error) {
+	hadServers := len(first.Servers) > 0
+	return func() ([]configstore.Server, error) {
+		if text, _ := os.ReadFile(first.path); jsontree.IsBlank(text) && hadServers {
+			return nil, failure.New(failure.CodeStorage, "", "%s is empty or cannot be read", first.path)
+		}
+		config, err := load()
+		if err != nil {
+			return nil, err
+		}
+		hadServers = len(config.Servers) > 0
+		return config.Servers, nil
+	}
+}
+
+// prepareConfigDir makes the folder of a workspace's config, so that it can be watched.
+func (a *app) prepareConfigDir(config loadedConfig) error {
+	if a.namedConfig() != "" {
+		return nil
+	}
+	return errors.Join(prepareHome(), os.MkdirAll(config.dir(), 0o700))
 }
 
 // isSlip reports whether a warning means that the file probably does not do what its author thinks.

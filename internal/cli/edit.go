@@ -42,7 +42,7 @@ func newEditCommand(a *app) *cobra.Command {
 	cmd.Flags().StringArrayVar(&o.unsetEnv, "unset-env", nil, "stop setting or passing on the variable of this `name`")
 	cmd.Flags().StringArrayVar(&o.unsetHeaders, "unset-header", nil, "stop sending the header of this `name`")
 	cmd.Flags().BoolVar(&o.disabled, "disabled", false, "switch it off, or on with --disabled=false")
-	cmd.Flags().BoolVar(&o.persistent, "persistent", false, "mark it as one to keep alive between commands, or not with --persistent=false")
+	cmd.Flags().BoolVar(&o.persistent, "persistent", false, "keep it running between commands, in the daemon, or not with --persistent=false")
 	return cmd
 }
 

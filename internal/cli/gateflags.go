@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/maka-mcp/maka-mcp/internal/daemon/control"
 	"github.com/maka-mcp/maka-mcp/internal/gate"
 	"github.com/maka-mcp/maka-mcp/internal/ledger"
 	"github.com/maka-mcp/maka-mcp/internal/ui"
@@ -27,10 +28,16 @@ func (f *gateFlags) register(cmd *cobra.Command) {
 	cmd.Flags().Var(&f.ledger, "ledger", "record each call in this `file` before it is sent (or MAKA_MCP_LEDGER)")
 }
 
-func (f *gateFlags) gate() *gate.Gate {
-	g := &gate.Gate{Mode: gate.Mode(f.mode)}
-	if path := f.ledger.path(); path != "" {
-		g.Ledger = ledger.New(path)
+func (f *gateFlags) policy() control.Policy {
+	return control.Policy{Mode: f.mode, Ledger: f.ledger.path()}
+}
+
+func (f *gateFlags) gate() *gate.Gate { return newGate(f.policy()) }
+
+func newGate(policy control.Policy) *gate.Gate {
+	g := &gate.Gate{Mode: gate.Mode(policy.Mode)}
+	if policy.Ledger != "" {
+		g.Ledger = ledger.New(policy.Ledger)
 	}
 	return g
 }

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"github.com/maka-mcp/maka-mcp/internal/ui"
@@ -10,13 +12,14 @@ import (
 )
 
 type listedServer struct {
-	ID        string                `json:"id"`
-	State     manager.State         `json:"state"`
-	Enabled   bool                  `json:"enabled"`
-	Transport configstore.Transport `json:"transport"`
-	Protocol  configstore.Protocol  `json:"protocol"`
-	Target    string                `json:"target"`
-	Error     *manager.Error        `json:"error,omitempty"`
+	ID         string                `json:"id"`
+	State      manager.State         `json:"state"`
+	Enabled    bool                  `json:"enabled"`
+	Transport  configstore.Transport `json:"transport"`
+	Protocol   configstore.Protocol  `json:"protocol"`
+	Target     string                `json:"target"`
+	Negotiated *manager.Negotiated   `json:"negotiated,omitempty"`
+	Error      *manager.Error        `json:"error,omitempty"`
 }
 
 func newListCommand(a *app) *cobra.Command {
@@ -28,11 +31,11 @@ func newListCommand(a *app) *cobra.Command {
   maka-mcp list --json | jq -r '.servers[] | select(.enabled) | .id'`,
 		Args:              words(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(*cobra.Command, []string) error { return runList(a) },
+		RunE:              func(cmd *cobra.Command, _ []string) error { return runList(cmd.Context(), a) },
 	}
 }
 
-func runList(a *app) error {
+func runList(ctx context.Context, a *app) error {
 	config, err := a.loadConfig()
 	if err != nil {
 		return err
@@ -43,6 +46,7 @@ func runList(a *app) error {
 		return "${secret:" + name + "}", found, err
 	}
 	m := a.newManager(config.Servers, opts)
+	live := a.liveStates(ctx)
 	servers := make([]listedServer, len(config.Servers))
 	rows := make([][]ui.Cell, len(config.Servers))
 	for i, entry := range config.Servers {
@@ -50,7 +54,10 @@ func runList(a *app) error {
 		if err != nil {
 			return err
 		}
-		s := listedServer{entry.ID, status.State, !entry.Disabled, status.Transport, entry.Protocol, entry.Target(), status.Err}
+		s := listedServer{entry.ID, status.State, !entry.Disabled, status.Transport, entry.Protocol, entry.Target(), nil, status.Err}
+		if there, found := live[entry.ID]; found && !entry.Disabled {
+			s.State, s.Transport, s.Negotiated, s.Error = there.State, there.Transport, there.Negotiated, there.Error
+		}
 		servers[i] = s
 		rows[i] = []ui.Cell{{Text: s.ID, Style: ui.Bold}, stateCell(s.State), {Text: string(s.Transport)}, {Text: string(s.Protocol)}, {Text: s.Target}}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/maka-mcp/maka-mcp/internal/pool"
 	"github.com/maka-mcp/maka-mcp/internal/ui"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
 )
@@ -11,13 +12,13 @@ import (
 // A listKind is one of a server's lists, and how to show it.
 type listKind struct {
 	key    string
-	list   func(*manager.Manager, context.Context, string) (*manager.List, error)
+	list   func(pool.Holder, context.Context, string) (*manager.List, error)
 	header []string
 	row    func(item json.RawMessage) []string
 }
 
 func (a *app) listing(kind listKind) serverRun {
-	return func(ctx context.Context, m *manager.Manager, id string, _ []string) error {
+	return func(ctx context.Context, m pool.Holder, id string, _ []string) error {
 		list, err := kind.list(m, ctx, id)
 		if a.io.Idle(); err != nil {
 			return err

@@ -76,6 +76,9 @@ func runLogin(ctx context.Context, a *app, sel selection) error {
 	} else if record == nil {
 		return failure.New(manager.CodeNeedsAuth, "run it again", "server %q was signed out of meanwhile", server.ID)
 	}
+	if there := a.liveStates(ctx)[server.ID]; there.Error != nil {
+		a.tellDaemonOfSignIn(ctx, server.ID)
+	}
 	if a.json {
 		return a.io.Out.JSON(struct {
 			Server  string   `json:"server"`
@@ -104,6 +107,9 @@ func newLogoutCommand(a *app) *cobra.Command {
 			owner := ownerOf(sel.config.path, sel.servers[0].ID)
 			owner.Profile = a.profileName()
 			erased, revoked, err := a.signOut(cmd.Context(), owner)
+			if erased {
+				a.tellDaemonOfSignIn(cmd.Context(), owner.Server)
+			}
 			switch {
 			case err != nil:
 				return err

@@ -12,6 +12,7 @@ import (
 
 	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/pool"
 	"github.com/maka-mcp/maka-mcp/internal/suggest"
 	"github.com/maka-mcp/maka-mcp/internal/toolargs"
 	"github.com/maka-mcp/maka-mcp/internal/ui"
@@ -30,7 +31,7 @@ func newPromptsCommand(a *app) *cobra.Command {
 	}
 	return parentCommand("prompts", "List and get a server's prompts",
 		a.onOneServer(&cobra.Command{Use: "list SERVER", Short: "List a server's prompts", Example: "  maka-mcp prompts list @demo"}, 0, 0,
-			a.listing(listKind{"prompts", (*manager.Manager).Prompts, []string{"PROMPT", "ARGUMENTS"}, row})),
+			a.listing(listKind{"prompts", pool.Holder.Prompts, []string{"PROMPT", "ARGUMENTS"}, row})),
 		newGetPromptCommand(a),
 	)
 }
@@ -56,7 +57,7 @@ func newGetPromptCommand(a *app) *cobra.Command {
 	}
 	input.register(cmd)
 	cmd.Flags().StringVar(&saveDir, "save-dir", "", "write the messages' images, audio and resources into this `folder`")
-	return a.onOneServer(cmd, 1, -1, func(ctx context.Context, m *manager.Manager, id string, words []string) error {
+	return a.onOneServer(cmd, 1, -1, func(ctx context.Context, m pool.Holder, id string, words []string) error {
 		arguments, err := a.textArguments(ctx, words[1:])
 		if err != nil {
 			return badArguments(ctx, id, "", err)
@@ -97,7 +98,7 @@ func (a *app) textArguments(ctx context.Context, words []string) (map[string]str
 }
 
 // checkPrompt catches a slip before the prompt is asked for. A server that lists none is asked anyway.
-func (a *app) checkPrompt(ctx context.Context, m *manager.Manager, id, name string, arguments map[string]string) error {
+func (a *app) checkPrompt(ctx context.Context, m pool.Holder, id, name string, arguments map[string]string) error {
 	list, err := m.Prompts(ctx, id)
 	if err != nil || len(list.Items) == 0 {
 		return err

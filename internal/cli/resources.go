@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/internal/pool"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
 )
 
@@ -21,9 +22,9 @@ func newResourcesCommand(a *app) *cobra.Command {
 	}
 	return parentCommand("resources", "List, read and watch a server's resources",
 		a.onOneServer(&cobra.Command{Use: "list SERVER", Short: "List a server's resources", Example: "  maka-mcp resources list @demo"}, 0, 0,
-			a.listing(listKind{"resources", (*manager.Manager).Resources, []string{"URI", "NAME", "TYPE"}, row("uri")})),
+			a.listing(listKind{"resources", pool.Holder.Resources, []string{"URI", "NAME", "TYPE"}, row("uri")})),
 		a.onOneServer(&cobra.Command{Use: "templates SERVER", Short: "List a server's resource templates", Example: "  maka-mcp resources templates @demo"}, 0, 0,
-			a.listing(listKind{"resourceTemplates", (*manager.Manager).ResourceTemplates, []string{"TEMPLATE", "NAME", "TYPE"}, row("uriTemplate")})),
+			a.listing(listKind{"resourceTemplates", pool.Holder.ResourceTemplates, []string{"TEMPLATE", "NAME", "TYPE"}, row("uriTemplate")})),
 		newReadCommand(a),
 		a.onOneServer(&cobra.Command{
 			Use: "watch SERVER URI", Short: "Show each update of a resource, until interrupted", Example: "  maka-mcp resources watch logs file:///var/log/app.log",
@@ -31,7 +32,7 @@ func newResourcesCommand(a *app) *cobra.Command {
 	)
 }
 
-func (a *app) watchResource(ctx context.Context, m *manager.Manager, id string, words []string) error {
+func (a *app) watchResource(ctx context.Context, m pool.Holder, id string, words []string) error {
 	ctx, emit := a.eventStream(ctx, id)
 	err := m.WatchResource(ctx, id, words[0], manager.ResourceWatch{
 		OnSubscribed: func() { emit(watchEvent{Event: "subscribed", URI: words[0]}) },
@@ -58,7 +59,7 @@ func newReadCommand(a *app) *cobra.Command {
 	cmd.Flags().StringVarP(&o.output, "output", "o", "", "write the content to this `file`")
 	cmd.Flags().StringVar(&o.saveDir, "save-dir", "", "write each of its contents into this `folder`")
 	cmd.MarkFlagsMutuallyExclusive("output", "save-dir")
-	return a.onOneServer(cmd, 1, 1, func(ctx context.Context, m *manager.Manager, id string, words []string) error {
+	return a.onOneServer(cmd, 1, 1, func(ctx context.Context, m pool.Holder, id string, words []string) error {
 		saver, err := newSaver(o.saveDir)
 		if err != nil {
 			return err

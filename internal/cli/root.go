@@ -46,7 +46,7 @@ func newRootCommand(a *app) *cobra.Command {
 	for _, cmd := range slices.Concat(root.Commands(), []*cobra.Command{serve}) {
 		a.auth.addFlags(cmd.PersistentFlags())
 	}
-	addGroup(root, "Serve an agent:", serve, newApprovalsCommand(a), newHistoryCommand(a))
+	addGroup(root, "Serve an agent:", serve, newDaemonCommand(a), newViewCommand(a), newApprovalsCommand(a), newHistoryCommand(a))
 	addGroup(root, "Sign in:", newLoginCommand(a), newLogoutCommand(a), newSecretCommand(a))
 	addGroup(root, "Manage the config:", newAddCommand(a), newEditCommand(a), newGetCommand(a), newListCommand(a),
 		newRemoveCommand(a), newSwitchCommand(a, true), newSwitchCommand(a, false))

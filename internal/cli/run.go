@@ -39,6 +39,7 @@ func (e shownError) Unwrap() error { return e.error }
 // Run runs one command line, and returns its exit status. No child is left when it returns.
 func Run(ctx context.Context, args []string, streams *ui.Streams) int {
 	a := newApp(streams)
+	a.args = args
 	defer a.close()
 	done := make(chan int, 2)
 	var once sync.Once

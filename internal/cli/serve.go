@@ -2,9 +2,9 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"os"
+	"fmt"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -13,7 +13,7 @@ import (
 	"github.com/maka-mcp/maka-mcp/internal/gate"
 	"github.com/maka-mcp/maka-mcp/internal/gateway"
 	"github.com/maka-mcp/maka-mcp/internal/home"
-	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/supervise"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
 )
 
@@ -50,22 +50,18 @@ func runServe(ctx context.Context, a *app, names []string, policy *gate.Gate) er
 		return err
 	}
 	a.warnIfEmpty(sel.config)
-	opts := gateway.Options{Manager: a.managerOptions(sel.config), Gate: policy, OnWarning: a.warn}
-	if sel.config.Config != nil {
-		if opts.Manager.Environment.Variables, err = gateway.Environment(sel.config.path); err != nil {
+	opts := a.managerOptions(sel.config)
+	if opts.Resubscribe = true; sel.config.Config != nil {
+		if opts.Environment.Variables, err = gateway.Environment(sel.config.path); err != nil {
 			return err
 		}
 	}
-	policy.Loop = &gate.Loop{}
-	if dir, err := home.Find(); err == nil { // Without a home, nobody could find a parked call.
-		desk := &approval.Desk{Dir: dir.Sockets(), OnParked: func(p approval.Pending) {
-			a.io.Notef("%s %s waits for approval: maka-mcp approvals allow %s", p.Server, p.Tool, p.ID)
-		}}
-		a.onClose(desk.Close)
-		policy.Approve = desk.Approve
-	}
+	a.parkApprovals(policy, func(p approval.Pending) { a.io.Notef("%s", waitsForApproval(p)) })
 
-	g := gateway.New(sel.servers, opts)
+	g := gateway.New(sel.servers, gateway.Options{
+		Pool: a.openWith(sel, opts), Version: opts.ClientVersion, OnWarning: a.warn,
+		Keeping: supervise.Policy{FirstPause: 200 * time.Millisecond},
+	})
 	a.onClose(g.Close)
 	if sel.config.Config != nil {
 		if err := a.followConfig(ctx, g, sel, names); err != nil {
@@ -75,32 +71,36 @@ func runServe(ctx context.Context, a *app, names []string, policy *gate.Gate) er
 	if a.io.InIsTerminal() {
 		a.io.Notef("waiting for an MCP client on standard input; `%s export --gateway --to CLIENT` connects one", a.self())
 	}
-	return g.Serve(ctx, a.io.In, a.io.Out)
+	return g.Aggregate(policy).Serve(ctx, a.io.In, a.io.Out)
+}
+
+// parkApprovals has the calls that need consent wait for `approvals allow`.
+func (a *app) parkApprovals(policy *gate.Gate, onParked func(approval.Pending)) {
+	if dir, err := home.Find(); err == nil { // Without a home, nobody could find a parked call.
+		desk := &approval.Desk{Dir: dir.Sockets(), OnParked: onParked}
+		a.onClose(desk.Close)
+		policy.Approve = desk.Approve
+	}
+}
+
+func waitsForApproval(p approval.Pending) string {
+	return fmt.Sprintf("%s %s waits for approval: maka-mcp approvals allow %s", p.Server, p.Tool, p.ID)
 }
 
 // followConfig applies each valid edit of the config to the gateway.
 func (a *app) followConfig(ctx context.Context, g *gateway.Gateway, first selection, names []string) error {
-	if a.namedConfig() == "" {
-		if err := errors.Join(prepareHome(), os.MkdirAll(first.config.dir(), 0o700)); err != nil {
-			return err
-		}
+	if err := a.prepareConfigDir(first.config); err != nil {
+		return err
 	}
 	unconfigured := slices.DeleteFunc(slices.Clone(first.servers), func(s configstore.Server) bool { return first.config.Server(s.ID) != nil })
-	hadServers := len(first.config.Servers) > 0
+	reread := rereader(first.config, func() (loadedConfig, error) { return a.loadConfig(names...) })
 	return gateway.WatchFile(ctx, first.config.path, func() {
-		if text, _ := os.ReadFile(first.config.path); jsontree.IsBlank(text) { // As in the middle of `generate > mcp.json`.
-			if hadServers {
-				a.io.Warnf("keeping the last good config: %s is empty or cannot be read", first.config.path)
-			}
-			return
-		}
-		config, err := a.loadConfig(names...)
+		servers, err := reread()
 		if err != nil {
 			a.io.Warnf("keeping the last good config: %s", failure.From(err).Message)
 			return
 		}
-		hadServers = len(config.Servers) > 0
-		g.Reconcile(append(slices.DeleteFunc(config.Servers, func(s configstore.Server) bool {
+		g.Reconcile(append(slices.DeleteFunc(servers, func(s configstore.Server) bool {
 			return len(names) > 0 && !slices.Contains(names, s.ID)
 		}), unconfigured...))
 	})

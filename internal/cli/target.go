@@ -8,9 +8,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
+	"github.com/maka-mcp/maka-mcp/internal/daemon/control"
+	"github.com/maka-mcp/maka-mcp/internal/home"
+	"github.com/maka-mcp/maka-mcp/internal/pool"
 	"github.com/maka-mcp/maka-mcp/internal/redact"
 	"github.com/maka-mcp/maka-mcp/internal/shellword"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
@@ -87,9 +91,25 @@ func (sel selection) server(name string, flags *connectionFlags) (configstore.Se
 	return configstore.Server{}, manager.UnknownServer(redact.Text(name), append(sel.config.IDs(), demoID))
 }
 
-// open returns a manager for the selection.
-func (a *app) open(sel selection) *manager.Manager {
-	return a.newManager(sel.servers, a.managerOptions(sel.config))
+// open returns the pool for a selection, which is closed when the command ends.
+func (a *app) open(sel selection) pool.Pool { return a.openWith(sel, a.managerOptions(sel.config)) }
+
+// openWith leaves the persistent servers to the daemon.
+func (a *app) openWith(sel selection, opts manager.Options) pool.Pool {
+	dir, err := home.Find()
+	if err != nil || a.noDaemon || sel.config.Config == nil { // Without a home, nobody could find one.
+		return pool.Local{Manager: a.newManager(sel.servers, opts)}
+	}
+	for _, server := range sel.servers {
+		if a.auth.login && server.Persistent && server.URL != "" { // The daemon opens no browser.
+			direct := a.newManager([]configstore.Server{server}, opts)
+			_, _ = direct.Tools(a.ctx, server.ID) // If it still lacks a sign-in, the daemon says so.
+			direct.Close()
+		}
+	}
+	router := control.NewRouter(sync.OnceValue(func() *control.Client { return a.daemonOf(dir, sel.config.path) }), sel.servers, opts)
+	a.onClose(router.Close)
+	return router
 }
 
 // selectOne takes the server from the front of a command's words, unless they
@@ -154,7 +174,7 @@ func flagsFor(server configstore.Server, given *connectionFlags) []string {
 }
 
 // warnAbout prints what is amiss with a server's connection.
-func (a *app) warnAbout(m *manager.Manager, id string) {
+func (a *app) warnAbout(m pool.Holder, id string) {
 	status, _ := m.Status(id) // An unknown server has no warnings.
 	for _, w := range status.Warnings {
 		a.warn(w)
@@ -162,7 +182,7 @@ func (a *app) warnAbout(m *manager.Manager, id string) {
 }
 
 // A serverRun is a command's work on one server, with the words that follow its name.
-type serverRun func(ctx context.Context, m *manager.Manager, id string, words []string) error
+type serverRun func(ctx context.Context, m pool.Holder, id string, words []string) error
 
 // onOneServer makes cmd take a server in any of its forms, and then from least to most words.
 func (a *app) onOneServer(cmd *cobra.Command, least, most int, run serverRun) *cobra.Command {
@@ -175,7 +195,8 @@ func (a *app) onOneServer(cmd *cobra.Command, least, most int, run serverRun) *c
 		if err != nil {
 			return err
 		}
-		m, id := a.open(sel), sel.servers[0].ID
+		id := sel.servers[0].ID
+		m := a.open(sel).Holder(id)
 		defer a.warnAbout(m, id)
 		a.io.Busy("asking %s", id)
 		return run(cmd.Context(), m, id, rest)

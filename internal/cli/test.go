@@ -131,8 +131,9 @@ func testServer(ctx context.Context, a *app, o *testOptions, config loadedConfig
 	if o.explain {
 		line.next, opts.OnStep = opts.OnStep, line.add
 	}
-	m := a.newManager([]configstore.Server{server}, opts)
-	defer m.Close()
+	own := a.openWith(selection{[]configstore.Server{server}, config}, opts)
+	defer own.Close()
+	m := own.Holder(server.ID)
 
 	snapshot, err := m.Tools(ctx, server.ID)
 	status, _ := m.Status(server.ID)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/pool"
 	"github.com/maka-mcp/maka-mcp/internal/ui"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
@@ -78,16 +79,17 @@ func newToolsCommand(a *app) *cobra.Command {
 }
 
 func runTools(ctx context.Context, a *app, o *toolsOptions, sel selection) error {
-	m := a.open(sel)
+	servers := a.open(sel)
 	a.warnIfEmpty(sel.config)
 	a.io.Busy("listing the tools of %s", ui.Count(len(sel.servers), "server"))
 	if o.tool != "" {
+		m := servers.Holder(sel.servers[0].ID)
 		if _, err := m.Tool(ctx, sel.servers[0].ID, o.tool); err != nil {
 			a.warnAbout(m, sel.servers[0].ID)
 			return err
 		}
 	}
-	report := collectTools(ctx, m, sel.servers)
+	report := collectTools(ctx, servers, sel.servers)
 	a.io.Idle()
 	if len(report.Errors) > 0 && (o.one || ctx.Err() != nil) {
 		return report.Errors[0]
@@ -112,13 +114,13 @@ func runTools(ctx context.Context, a *app, o *toolsOptions, sel selection) error
 }
 
 // collectTools lists the servers side by side. Where there are many, each is stopped once it has answered.
-func collectTools(ctx context.Context, m *manager.Manager, servers []configstore.Server) toolsReport {
+func collectTools(ctx context.Context, holders pool.Pool, servers []configstore.Server) toolsReport {
 	parts := make([]toolsReport, len(servers))
 	var group errgroup.Group
 	group.SetLimit(defaultConcurrency)
 	for i, server := range servers {
 		group.Go(func() error {
-			part := &parts[i]
+			part, m := &parts[i], holders.Holder(server.ID)
 			if snapshot, err := m.Tools(ctx, server.ID); err != nil {
 				part.Errors = append(part.Errors, failure.From(err))
 			} else {

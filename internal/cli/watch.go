@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/internal/pool"
 	"github.com/maka-mcp/maka-mcp/internal/ui"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
 )
@@ -49,7 +50,7 @@ func newWatchCommand(a *app) *cobra.Command {
 	}, 0, 0, a.watchTools)
 }
 
-func (a *app) watchTools(ctx context.Context, m *manager.Manager, id string, _ []string) error {
+func (a *app) watchTools(ctx context.Context, m pool.Holder, id string, _ []string) error {
 	ctx, emit := a.eventStream(ctx, id)
 	emit(watchEvent{Event: "state", State: manager.StateConnecting})
 	var last manager.Update

@@ -12,6 +12,7 @@ import (
 	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
 	"github.com/maka-mcp/maka-mcp/internal/ledger"
+	"github.com/maka-mcp/maka-mcp/internal/pool"
 	"github.com/maka-mcp/maka-mcp/internal/redact"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
 )
@@ -33,6 +34,18 @@ type Gate struct {
 	consents consents
 }
 
+// ForClient returns a gate with the same policy for one client. With stopLoops it has a loop gate.
+func (g *Gate) ForClient(stopLoops bool) *Gate {
+	own := &Gate{Mode: g.Mode, Approve: g.Approve, Ledger: g.Ledger}
+	if stopLoops {
+		own.Loop = &Loop{}
+	}
+	return own
+}
+
+// Withholds reports whether a tool is not even to be listed.
+func (g *Gate) Withholds(tool *manager.Tool) bool { return g.Mode.decide(tool.Category) == block }
+
 // A Request is a call that needs a person's consent.
 type Request struct {
 	Server   string `json:"server"`
@@ -43,13 +56,14 @@ type Request struct {
 }
 
 // Call is [manager.Manager.Call] for a call that policy allows. Any other is not sent.
-func (g *Gate) Call(ctx context.Context, m *manager.Manager, tool *manager.Tool, arguments json.RawMessage, opts manager.CallOptions) (*manager.Result, error) {
+func (g *Gate) Call(ctx context.Context, m pool.Holder, tool *manager.Tool, arguments json.RawMessage, opts manager.CallOptions) (*manager.Result, error) {
 	if len(arguments) == 0 {
 		arguments = json.RawMessage("{}")
 	}
-	call := identity{server: tool.Server, tool: tool.Name}
+	call, canonical := identity{server: tool.Server, tool: tool.Name}, []byte(nil)
 	if g.Loop != nil || g.Ledger != nil || g.Approve != nil {
-		sum := sha256.Sum256(jsontree.Canonical(arguments))
+		canonical = jsontree.Canonical(arguments)
+		sum := sha256.Sum256(canonical)
 		call.arguments = hex.EncodeToString(sum[:])
 	}
 	if !g.Loop.admits(call) {
@@ -58,7 +72,7 @@ func (g *Gate) Call(ctx context.Context, m *manager.Manager, tool *manager.Tool,
 	needsConsent := g.Mode.decide(tool.Category) == prompt
 	resumes := opts.InputResponses != nil || opts.RequestState != nil
 	if !needsConsent || !resumes || !g.consents.use(call, opts.RequestState) {
-		if err := g.permit(ctx, m, tool, arguments); err != nil {
+		if err := g.permit(ctx, m, tool, canonical); err != nil {
 			return nil, err
 		}
 	}
@@ -67,7 +81,7 @@ func (g *Gate) Call(ctx context.Context, m *manager.Manager, tool *manager.Tool,
 		var err error
 		if finish, err = g.Ledger.Start(ledger.Call{
 			Server: tool.Server, Tool: tool.Name, Category: tool.Category, Mode: string(g.Mode),
-			ArgumentsHash: call.arguments, ArgumentsPreview: preview(m, arguments, maxKept),
+			ArgumentsHash: call.arguments, ArgumentsPreview: preview(m, canonical, maxKept),
 		}); err != nil {
 			e := failure.From(err)
 			e.Server, e.Tool, e.Hint = tool.Server, tool.Name, "nothing was sent: name a ledger that can be written"
@@ -93,7 +107,7 @@ func (g *Gate) Call(ctx context.Context, m *manager.Manager, tool *manager.Tool,
 	return result, err
 }
 
-func (g *Gate) permit(ctx context.Context, m *manager.Manager, tool *manager.Tool, arguments json.RawMessage) error {
+func (g *Gate) permit(ctx context.Context, m pool.Holder, tool *manager.Tool, canonical []byte) error {
 	const hint = `choose another --mode, or give the tool another category under "tools" in the server's entry`
 	switch decision := g.Mode.decide(tool.Category); {
 	case decision == allow:
@@ -103,7 +117,7 @@ func (g *Gate) permit(ctx context.Context, m *manager.Manager, tool *manager.Too
 	case g.Approve == nil:
 		return blocked(tool, "run it alone in a terminal, "+hint, "in %s mode the category %s needs approval, and there is nobody to ask", g.Mode, tool.Category)
 	}
-	err := g.Approve(ctx, Request{tool.Server, tool.Name, tool.Category, preview(m, arguments, maxShown)})
+	err := g.Approve(ctx, Request{tool.Server, tool.Name, tool.Category, preview(m, canonical, maxShown)})
 	if ctx.Err() != nil {
 		return ctx.Err()
 	} else if err != nil {
@@ -118,7 +132,7 @@ func blocked(tool *manager.Tool, hint, format string, args ...any) error {
 	return e
 }
 
-func preview(m *manager.Manager, arguments json.RawMessage, limit int) string {
-	// In canonical form, no escape can hide a secret.
-	return redact.Cut(m.Scrub(string(new(redact.Redactor).JSON(jsontree.Canonical(arguments)))), limit)
+// preview takes arguments in canonical form, in which no escape can hide a secret.
+func preview(m pool.Holder, canonical []byte, limit int) string {
+	return redact.Cut(m.Scrub(string(new(redact.Redactor).JSON(canonical))), limit)
 }

@@ -26,8 +26,11 @@ func isApp(uri string) bool { return strings.HasPrefix(uri, "ui://") }
 
 // findResource returns the server of a URI, and the URI as that server knows it.
 // One without a server's name is that of whoever last linked to it, or else of the one who lists it.
-func (g *Gateway) findResource(ctx context.Context, asked string) (server, uri string, err error) {
-	ids := g.connected(ctx)
+func (e *Endpoint) findResource(ctx context.Context, asked string) (server, uri string, err error) {
+	if e.direct != "" {
+		return e.direct, asked, nil
+	}
+	ids := e.connected(ctx)
 	if rest, qualified := strings.CutPrefix(asked, scheme); qualified {
 		host, uri, _ := strings.Cut(rest, "/")
 		if server, _ := url.PathUnescape(host); slices.Contains(ids, server) {
@@ -35,10 +38,10 @@ func (g *Gateway) findResource(ctx context.Context, asked string) (server, uri s
 		}
 		return "", "", invalidParams("the server of the resource %q is not connected", asked)
 	}
-	if server := g.links.owner(asked); slices.Contains(ids, server) {
+	if server := e.links.owner(asked); slices.Contains(ids, server) {
 		return server, asked, nil
 	}
-	switch owners := g.ownersOf(ctx, asked); {
+	switch owners := e.ownersOf(ctx, asked); {
 	case len(owners) == 1:
 		return owners[0], asked, nil
 	case len(owners) > 1:
@@ -49,23 +52,23 @@ func (g *Gateway) findResource(ctx context.Context, asked string) (server, uri s
 	return "", "", invalidParams("no server lists the resource %q: say which has it, as in %s", asked, qualify("SERVER", asked))
 }
 
-func (g *Gateway) ownersOf(ctx context.Context, uri string) (owners []string) {
+func (e *Endpoint) ownersOf(ctx context.Context, uri string) (owners []string) {
 	if isApp(uri) {
-		for _, t := range g.currentTools() {
+		for _, t := range e.offeredTools() {
 			if appOf(t.Tool) == uri {
 				owners = append(owners, t.Server)
 			}
 		}
 	}
 	if owners == nil {
-		for _, it := range g.gather(ctx, resourceList) {
+		for _, it := range e.gather(ctx, resourceList) {
 			if it.Get("uri").Text() == uri {
 				owners = append(owners, it.server)
 			}
 		}
 	}
 	if owners == nil {
-		for _, it := range g.gather(ctx, templateList) {
+		for _, it := range e.gather(ctx, templateList) {
 			if stem, _, _ := strings.Cut(it.Get("uriTemplate").Text(), "{"); stem != "" && strings.HasPrefix(uri, stem) {
 				owners = append(owners, it.server)
 			}

@@ -1,159 +1,129 @@
 package gateway
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"sync"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-
-	"github.com/maka-mcp/maka-mcp/internal/lines"
-	"github.com/maka-mcp/maka-mcp/internal/wire"
 )
 
 const (
-	// lastAnswers is how long the requests of a client that has closed its side may still take.
-	lastAnswers = time.Second
-	// maxQueued is how many messages may wait for a slow client. Past it, progress is dropped.
-	maxQueued = 4096
 	// methodCancelled is the notification that withdraws a request, in either direction.
-	methodCancelled = "notifications/cancelled"
+	methodCancelled  = "notifications/cancelled"
+	methodInitialize = "initialize"
+	methodListen     = "subscriptions/listen"
 )
 
-// An agent is the client's pipes. Unlike the SDK's transport it survives a bad
-// line, and it keeps each request as it was written, where the SDK would round its numbers.
+// An agent is the books of one client: its requests that have no answer yet, and
+// our questions to it. To the SDK it is the transport, for the part that is left to that.
 type agent struct {
+	// standing takes the messages that belong to no request.
+	standing *outbox
 	incoming chan jsonrpc.Message
-	outgoing chan outgoing
-	closed   chan struct{}
-	leave    func()
+	left     <-chan struct{}
 
 	mu         sync.Mutex
-	initialize json.RawMessage
 	unanswered map[jsonrpc.ID]*open
 	asked      map[jsonrpc.ID]chan *jsonrpc.Response
+	// capabilities is nil until a legacy client has been initialized.
+	capabilities json.RawMessage
 }
 
 // An open is a request without an answer yet.
 type open struct {
-	*jsonrpc.Request
-	failure error
+	*request
+	// end ends its context, at its answer or its cancellation.
+	end context.CancelFunc
 }
 
-type outgoing struct {
-	line []byte
-	sent func()
-}
-
-func newAgent(in io.Reader, out io.Writer, onLeave func()) *agent {
-	a := &agent{
-		incoming: make(chan jsonrpc.Message), outgoing: make(chan outgoing, maxQueued), closed: make(chan struct{}),
+func newAgent(standing *outbox, left <-chan struct{}) *agent {
+	return &agent{
+		standing: standing, left: left, incoming: make(chan jsonrpc.Message),
 		unanswered: map[jsonrpc.ID]*open{}, asked: map[jsonrpc.ID]chan *jsonrpc.Response{},
 	}
-	a.leave = sync.OnceFunc(func() { close(a.closed); onLeave() })
-	go a.read(bufio.NewReaderSize(in, 64<<10))
-	go a.write(out)
-	return a
 }
 
-func (a *agent) read(in *bufio.Reader) {
-	defer a.leave()
-	for {
-		line, err := lines.Read(in, wire.MaxMessage)
-		if errors.Is(err, lines.ErrTooLong) {
-			lines.Skip(in)
-			a.refuse(jsonrpc.CodeInvalidRequest, fmt.Sprintf("the message is larger than %d MiB", wire.MaxMessage>>20))
-		} else if err != nil {
-			break
-		} else if line = lines.Trim(line); len(line) > 0 {
-			a.receive(bytes.Clone(line))
-		}
+// admit enters a request, unless another has its id.
+func (a *agent) admit(r *request, end context.CancelFunc) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.unanswered[r.ID] != nil {
+		return false
 	}
-	for deadline := time.Now().Add(lastAnswers); a.busy() && time.Now().Before(deadline); {
-		time.Sleep(5 * time.Millisecond)
+	if a.unanswered[r.ID] = (&open{r, end}); !r.modern {
+		r.capabilities = a.capabilities
 	}
+	return true
+}
+
+// settle ends the request with this id, provided that it is the expected one or none is expected.
+func (a *agent) settle(id jsonrpc.ID, expected *request, answer outgoing) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	o := a.unanswered[id]
+	if o == nil || expected != nil && o.request != expected { // It was cancelled, and its id may be in use again.
+		return
+	}
+	if o.Method == methodInitialize && answer.line != nil && answer.code == 0 {
+		a.capabilities = membersOf(o.params["capabilities"]).JSON()
+	}
+	delete(a.unanswered, id)
+	o.out.put(answer)
+	o.end()
+}
+
+func (a *agent) initialized() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.capabilities != nil
 }
 
 func (a *agent) busy() bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for _, req := range a.unanswered {
-		if req.Method != "subscriptions/listen" {
+	for _, o := range a.unanswered {
+		if o.Method != methodListen {
 			return true
 		}
 	}
-	return len(a.outgoing) > 0
+	return false
 }
 
-func (a *agent) receive(line []byte) {
-	msg, err := jsonrpc.DecodeMessage(line)
-	if err != nil && json.Valid(line) {
-		a.refuse(jsonrpc.CodeInvalidRequest, "the line is not one JSON-RPC message")
-	} else if err != nil {
-		a.refuse(jsonrpc.CodeParseError, "the line is not JSON")
-	} else if a.note(msg) {
-		select {
-		case a.incoming <- msg:
-		case <-a.closed:
-		}
-	}
-}
-
-// note reports whether the SDK should see the message too.
-func (a *agent) note(msg jsonrpc.Message) bool {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	switch msg := msg.(type) {
-	case *jsonrpc.Response:
-		if waiting := a.asked[msg.ID]; waiting != nil {
-			delete(a.asked, msg.ID)
-			waiting <- msg
-		}
-		return false
-	case *jsonrpc.Request:
-		var cancelled mcp.CancelledParams
-		if msg.Method == "initialize" {
-			a.initialize = msg.Params
-		}
-		if msg.IsCall() {
-			a.unanswered[msg.ID] = &open{Request: msg}
-		} else if msg.Method == methodCancelled && json.Unmarshal(msg.Params, &cancelled) == nil {
-			id, _ := jsonrpc.MakeID(cancelled.RequestID) // What is no id names no request.
-			delete(a.unanswered, id)
-		}
-	}
-	return true
-}
-
-// ask puts a server's question to a legacy client.
-func (a *agent) ask(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error) {
+// ask puts a server's question to a legacy client, on the stream of the request that it belongs to.
+func (a *agent) ask(ctx context.Context, out *outbox, method string, params json.RawMessage) (json.RawMessage, error) {
 	id, _ := jsonrpc.MakeID(rand.Text()) // A string is an id.
+	line, err := jsonrpc.EncodeMessage(&jsonrpc.Request{ID: id, Method: method, Params: params})
+	if err != nil {
+		return nil, err
+	}
 	answered := make(chan *jsonrpc.Response, 1)
 	a.mu.Lock()
 	a.asked[id] = answered
 	a.mu.Unlock()
-	defer func() {
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		delete(a.asked, id)
-	}()
-	if err := a.Write(ctx, &jsonrpc.Request{ID: id, Method: method, Params: params}); err != nil {
-		return nil, err
+	defer a.answered(&jsonrpc.Response{ID: id})
+	if !out.put(outgoing{line: line}) {
+		return nil, errors.New("the client is not listening")
 	}
 	select {
 	case answer := <-answered:
 		return answer.Result, answer.Error
 	case <-ctx.Done():
-		a.notify(methodCancelled, mcp.CancelledParams{RequestID: id.Raw()})
+		out.offer(notification(methodCancelled, mcp.CancelledParams{RequestID: id.Raw()}))
 		return nil, ctx.Err()
+	}
+}
+
+func (a *agent) answered(answer *jsonrpc.Response) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if waiting := a.asked[answer.ID]; waiting != nil {
+		delete(a.asked, answer.ID)
+		waiting <- answer
 	}
 }
 
@@ -163,16 +133,25 @@ func (a *agent) Connect(context.Context) (mcp.Connection, error) { return a, nil
 
 func (*agent) SessionID() string { return "" }
 
+func (*agent) Close() error { return nil }
+
 func (a *agent) Read(context.Context) (jsonrpc.Message, error) {
 	select {
 	case msg := <-a.incoming:
 		return msg, nil
-	case <-a.closed:
+	case <-a.left:
 		return nil, io.EOF
 	}
 }
 
-func (a *agent) Close() error {
-	a.leave()
-	return nil
+func (a *agent) Write(_ context.Context, msg jsonrpc.Message) error {
+	if answer, ok := msg.(*jsonrpc.Response); ok {
+		a.settle(answer.ID, nil, response(answer.ID, answer.Result, answer.Error))
+		return nil
+	}
+	line, err := jsonrpc.EncodeMessage(msg)
+	if err == nil {
+		a.standing.announce(line)
+	}
+	return err
 }

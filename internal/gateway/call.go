@@ -10,6 +10,7 @@ import (
 
 	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/pool"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
 	"github.com/maka-mcp/maka-mcp/pkg/project"
 )
@@ -17,21 +18,29 @@ import (
 // maxMeta bounds a result's _meta, which is for the client and not for its model.
 const maxMeta = 8 << 20
 
-func (s *session) callTool(ctx context.Context, r *request) (*jsontree.Node, error) {
+func (s *session) callTool(ctx context.Context, r *request) (json.RawMessage, error) {
+	arguments := r.params["arguments"]
+	if !jsontree.IsPresent(arguments) {
+		arguments = nil
+	} else if !jsontree.IsObject(arguments) {
+		return nil, invalidParams("the arguments of a tool are an object")
+	}
 	tool, err := s.findTool(ctx, r.text("name"))
+	if err == nil {
+		err = r.checkParamHeaders(tool, arguments)
+	}
 	if err != nil {
 		return s.toolFailure(err)
 	}
-	arguments := jsontree.Member(r.params, "arguments")
-	if !jsontree.IsPresent(arguments) {
-		arguments = nil
-	}
-	return s.relay(ctx, r, tool.Server, func(ctx context.Context, opts manager.CallOptions) (*jsontree.Node, error) {
-		result, err := s.opts.Gate.Call(ctx, s.manager, tool, arguments, opts)
+	return s.relay(ctx, r, tool.Server, func(ctx context.Context, h pool.Holder, opts manager.CallOptions) (json.RawMessage, error) {
+		result, err := s.gate.Call(ctx, h, tool, arguments, opts)
 		if e, ok := errors.AsType[*manager.Error](err); ok && e.Result != nil {
 			result = e.Result // The client judges it as it would the server's own.
 		} else if err != nil {
 			return s.toolFailure(err)
+		}
+		if s.direct != "" {
+			return fitEra(result.Raw, result.StructuredContent, r.modern), nil
 		}
 		s.links.note(tool, result)
 		return s.project(tool, result, r.modern)
@@ -39,37 +48,53 @@ func (s *session) callTool(ctx context.Context, r *request) (*jsontree.Node, err
 }
 
 // toolFailure puts a failure of ours in a result, where the model can read it. What belongs to the protocol stays an error.
-func (s *session) toolFailure(err error) (*jsontree.Node, error) {
+func (s *session) toolFailure(err error) (json.RawMessage, error) {
 	if _, ours := errors.AsType[*jsonrpc.Error](err); ours {
 		return nil, err
 	}
-	e := failure.From(err)
-	if e.RPC != nil || e.Code == manager.CodeInputRequired && (e.InputRequests != nil || e.RequestState != nil) {
+	switch e := failure.From(err); {
+	case e.RPC != nil, e.Code == manager.CodeInputRequired && (e.InputRequests != nil || e.RequestState != nil):
 		return nil, e
+	case e.Code == manager.CodeUnknownTool && s.direct != "":
+		return nil, invalidParams("%s", e.Message)
+	default:
+		return jsontree.Marshal(project.Result{Content: []json.RawMessage{textBlock(explain(e))}, IsError: true})
 	}
-	return jsontree.From(project.Result{Content: []json.RawMessage{textBlock(explain(e))}, IsError: true})
 }
 
-func (s *session) project(tool *manager.Tool, result *manager.Result, modern bool) (*jsontree.Node, error) {
-	bounded := project.Bound(result.Raw, s.manager.Scrub)
-	switch data := bounded.StructuredContent; {
-	case data == nil && result.StructuredContent != nil && tool.OutputSchema != nil:
+func (s *session) project(tool *manager.Tool, result *manager.Result, modern bool) (json.RawMessage, error) {
+	var projected struct {
+		project.Result
+		Meta json.RawMessage `json:"_meta,omitempty"`
+	}
+	projected.Result = project.Bound(result.Raw, s.opts.Pool.Scrub)
+	if projected.StructuredContent == nil && result.StructuredContent != nil && tool.OutputSchema != nil {
 		// It was too large. A client would throw away a success that lacks it, with the text that says why.
-		bounded.IsError = true
-	case data != nil && !modern && !jsontree.IsObject(data):
-		if bounded.StructuredContent = nil; len(bounded.Content) == 0 && jsontree.IsPresent(data) {
-			bounded.Content = append(bounded.Content, textBlock(string(data)))
-		}
+		projected.IsError = true
 	}
-	tree, err := jsontree.From(bounded)
-	if meta := jsontree.Member(result.Raw, "_meta"); err == nil && meta != nil && len(meta) <= maxMeta {
-		tree.Set("_meta", parse(meta)).Rewrite(s.manager.Scrub)
+	if meta := jsontree.Member(result.Raw, "_meta"); meta != nil && len(meta) <= maxMeta {
+		projected.Meta = s.scrubbed(meta).JSON()
 	}
-	return tree, err
+	raw, err := jsontree.Marshal(projected)
+	return fitEra(raw, projected.StructuredContent, modern), err
+}
+
+// fitEra spares a legacy client the structured content that is not an object.
+func fitEra(result, structured json.RawMessage, modern bool) json.RawMessage {
+	if modern || structured == nil || jsontree.IsObject(structured) {
+		return result
+	}
+	members := membersOf(result)
+	delete(members, "structuredContent")
+	var blocks []json.RawMessage
+	if _ = jsontree.Unmarshal(members["content"], &blocks); len(blocks) == 0 && jsontree.IsPresent(structured) {
+		members["content"] = array([]json.RawMessage{textBlock(string(structured))})
+	}
+	return members.JSON()
 }
 
 func textBlock(text string) json.RawMessage {
-	return append(jsontree.AppendString([]byte(`{"type":"text","text":`), text), '}')
+	return object{"type": json.RawMessage(`"text"`), "text": jsontree.AppendString(nil, text)}.JSON()
 }
 
 // explain is a failure as one text, with the last words of a server that died.

@@ -24,13 +24,29 @@ const settle = 100 * time.Millisecond
 // Environment returns the variables for the servers of the config at path. They
 // name it to any gateway among those, and it is an error if they already do to us.
 func Environment(path string) ([]string, error) {
-	sum := sha256.Sum256([]byte(resolve(path)))
-	mark, above := hex.EncodeToString(sum[:8]), strings.Fields(os.Getenv(child.ServingVariable))
-	if slices.Contains(above, mark) {
+	if slices.Contains(strings.Fields(os.Getenv(child.ServingVariable)), markOf(path)) {
 		return nil, failure.New(manager.CodeConfigInvalid, "remove that entry, or give it another --config", "%s lists `maka-mcp serve` on itself", path)
 	}
-	env := slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, child.ServingVariable+"=") })
-	return append(env, child.ServingVariable+"="+strings.Join(append(above, mark), " ")), nil
+	return Marked(os.Environ(), path), nil
+}
+
+// Marked returns variables that name the config at path among those being served.
+func Marked(variables []string, path string) []string {
+	marks := []string{markOf(path)}
+	variables = slices.DeleteFunc(slices.Clone(variables), func(pair string) bool {
+		above, found := strings.CutPrefix(pair, child.ServingVariable+"=")
+		if found {
+			marks = append(marks, strings.Fields(above)...)
+		}
+		return found
+	})
+	slices.Sort(marks)
+	return append(variables, child.ServingVariable+"="+strings.Join(slices.Compact(marks), " "))
+}
+
+func markOf(path string) string {
+	sum := sha256.Sum256([]byte(resolve(path)))
+	return hex.EncodeToString(sum[:8])
 }
 
 func resolve(path string) string {

@@ -1,63 +1,51 @@
 // Package gateway offers the tools, prompts and resources of many servers as one
-// MCP server, in either era, whatever era each of them speaks.
+// MCP server, on stdio or over HTTP, in either era, whatever era each of them speaks.
+//
+// A [Gateway] keeps the servers. An [Endpoint] is what some clients may see of
+// them, and a session is one client's use of an endpoint.
 package gateway
 
 import (
 	"context"
+	"fmt"
+	"maps"
 	"reflect"
+	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
-
 	"github.com/maka-mcp/maka-mcp/internal/failure"
-	"github.com/maka-mcp/maka-mcp/internal/gate"
+	"github.com/maka-mcp/maka-mcp/internal/pool"
+	"github.com/maka-mcp/maka-mcp/internal/supervise"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
 )
 
-const (
-	// holdBack is the longest that one slow server may delay a listing.
-	holdBack = 3 * time.Second
-	// A server that is down is tried again at intervals that grow to maxRetry.
-	firstRetry = 200 * time.Millisecond
-	maxRetry   = time.Minute
-)
-
 // Options configures a [Gateway].
 type Options struct {
-	Manager manager.Options
-	Gate    *gate.Gate
+	// Pool holds the connections. The gateway closes it.
+	Pool    pool.Pool
+	Version string
+	// Keeping is how servers are kept. Where they may be idle they start on first
+	// use, and otherwise at once. A persistent one is never idle.
+	Keeping supervise.Policy
 	// OnWarning is told of what goes wrong with a server, from many goroutines.
 	OnWarning func(manager.Warning)
 }
 
 // A Gateway keeps its servers connected, and knows what they offer.
 type Gateway struct {
-	opts    Options
-	manager *manager.Manager
-	life    context.Context
-	end     context.CancelFunc
-	// ready is closed when every first server has answered or failed, or has had its time.
-	ready     chan struct{}
-	markReady func()
-	links     links
+	opts  Options
+	life  context.Context
+	end   context.CancelFunc
+	calls atomic.Int64 // that are running
 
 	mu        sync.Mutex
 	upstreams map[string]*upstream
 	tools     *toolSet // nil when out of date
-	announce  func(change)
-}
-
-// An upstream is one version of one entry. What changes in it is guarded by the gateway's lock.
-type upstream struct {
-	entry   configstore.Server
-	life    context.Context
-	stop    context.CancelFunc
-	lists   map[*listKind]*fetch
-	settled bool
-	// snapshot is nil while the server is down.
-	snapshot *manager.Snapshot
+	listeners map[*session]bool
 }
 
 // A change says which lists are no longer what a client has seen.
@@ -65,142 +53,153 @@ type change struct{ tools, prompts, resources bool }
 
 var everything = change{true, true, true}
 
-// New starts to connect to the enabled servers.
+// New returns the gateway to the enabled servers.
 func New(servers []configstore.Server, opts Options) *Gateway {
-	g := &Gateway{opts: opts, manager: manager.New(nil, opts.Manager), ready: make(chan struct{}), upstreams: map[string]*upstream{}}
+	g := &Gateway{opts: opts, listeners: map[*session]bool{}}
 	g.life, g.end = context.WithCancel(context.Background())
-	g.markReady = sync.OnceFunc(func() { close(g.ready) })
-	time.AfterFunc(holdBack, g.markReady)
 	g.Reconcile(servers)
 	return g
+}
+
+// Drain waits until no call is running, or ctx ends.
+func (g *Gateway) Drain(ctx context.Context) {
+	for g.calls.Load() > 0 && ctx.Err() == nil {
+		time.Sleep(5 * time.Millisecond)
+	}
 }
 
 // Close returns when no server's process is left.
 func (g *Gateway) Close() {
 	g.end()
-	g.manager.Close()
+	g.opts.Pool.Close()
 }
 
 // Reconcile replaces the entries. A server whose entry changed or went is stopped once its running calls finish.
 func (g *Gateway) Reconcile(servers []configstore.Server) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.manager.Reconcile(servers)
-	previous, gone := g.upstreams, false
-	g.upstreams = make(map[string]*upstream, len(servers))
+	previous, next := g.upstreams, make(map[string]*upstream, len(servers))
 	for _, entry := range servers {
-		if entry.Disabled {
-			continue
+		if u := previous[entry.ID]; u != nil && reflect.DeepEqual(u.entry, entry) {
+			next[entry.ID] = u
+		} else if !entry.Disabled {
+			next[entry.ID] = g.newUpstream(entry, u)
 		}
-		u := previous[entry.ID]
-		if u == nil || !reflect.DeepEqual(u.entry, entry) {
-			ctx, stop := context.WithCancel(g.life)
-			successor := &upstream{entry: entry, life: ctx, stop: stop, lists: map[*listKind]*fetch{}}
-			if u != nil {
-				u.stop()
-				successor.snapshot, successor.lists = u.snapshot, u.lists // Its calls wait for the new connection.
-			}
-			u = successor
-			go g.follow(ctx, u)
+	}
+	for id, u := range previous {
+		if next[id] != u {
+			u.stop() // First, or the end of its connection would look like a crash.
 		}
-		delete(previous, entry.ID)
-		g.upstreams[entry.ID] = u
 	}
-	for _, removed := range previous {
-		removed.stop()
-		gone = gone || removed.snapshot != nil
+	g.opts.Pool.Reconcile(servers)
+	g.upstreams = next
+	for id, u := range previous {
+		if next[id] == nil && u.snapshot != nil {
+			g.changed(id, everything)
+		}
 	}
-	g.changed(change{gone, gone, gone})
+	for id, u := range next {
+		switch old := previous[id]; {
+		case old == u:
+		case g.opts.Keeping.Idle == 0, old != nil && (old.keeper.Report().Kept || old.keeper.Report().Failure != nil):
+			u.missed = u.missed || old == nil && previous != nil
+			u.start()
+		case previous != nil: // Whoever lists again starts it.
+			u.snapshot = nil
+			g.changed(id, everything)
+		}
+	}
 }
 
-// follow keeps one server connected. One that dies stays listed until it fails to come back.
-func (g *Gateway) follow(ctx context.Context, u *upstream) {
-	keepTrying(ctx, func() {
-		connected := false
-		err := g.manager.Watch(ctx, u.entry.ID, func(update manager.Update) {
-			for _, w := range update.Status.Warnings {
-				g.opts.OnWarning(w)
-			}
-			g.publish(u, update.Snapshot, change{prompts: update.Prompts || !connected, resources: update.Resources || !connected})
-			connected = true
-		})
-		if ctx.Err() != nil {
-			return
-		}
-		if g.warn(err); !connected {
-			g.publish(u, nil, change{})
-		}
-	})
+// Restart stops a server, with its running calls, and starts it again with a clean record.
+func (g *Gateway) Restart(id string) {
+	old := g.upstream(id)
+	if old == nil {
+		return
+	}
+	old.stop()
+	g.opts.Pool.Holder(id).Disconnect(id)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.upstreams[id] == old {
+		g.upstreams[id] = g.newUpstream(old.entry, old)
+		g.upstreams[id].start()
+	}
 }
 
-// keepTrying runs try again whenever it returns, until ctx ends. The pauses grow while it keeps returning soon.
-func keepTrying(ctx context.Context, try func()) {
-	retry := backoff.NewExponentialBackOff()
-	retry.InitialInterval, retry.MaxInterval, retry.Multiplier = firstRetry, maxRetry, 2
-	for {
-		began := time.Now()
-		if try(); time.Since(began) > maxRetry {
-			retry.Reset()
-		}
-		select {
-		case <-time.After(retry.NextBackOff()):
-		case <-ctx.Done():
-			return
-		}
+func (g *Gateway) upstream(id string) *upstream {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.upstreams[id]
+}
+
+// Report says how a server is being kept.
+func (g *Gateway) Report(id string) (report supervise.Report) {
+	if u := g.upstream(id); u != nil {
+		report = u.keeper.Report()
+		report.Restarts += u.earlierRestarts
 	}
+	return report
+}
+
+// Keep starts a server if need be, and returns its holder once it may be asked.
+// It is not idle until release is called.
+func (g *Gateway) Keep(ctx context.Context, id string) (h pool.Holder, release func(), err error) {
+	g.mu.Lock()
+	u := g.upstreams[id]
+	if u != nil && u.began.IsZero() {
+		u.start()
+	}
+	g.mu.Unlock()
+	if release = func() {}; u != nil { // Else its holder says what is wrong.
+		release, err = u.keeper.Use(ctx)
+	}
+	return g.opts.Pool.Holder(id), release, err
+}
+
+// Use is Keep for a request that [Gateway.Drain] waits for.
+func (g *Gateway) Use(ctx context.Context, id string) (h pool.Holder, release func(), err error) {
+	h, kept, err := g.Keep(ctx, id)
+	if err != nil {
+		return nil, nil, err
+	}
+	g.calls.Add(1)
+	return h, func() { kept(); g.calls.Add(-1) }, nil
+}
+
+func using[T any](ctx context.Context, g *Gateway, id string, do func(pool.Holder) (T, error)) (none T, err error) {
+	h, release, err := g.Use(ctx, id)
+	if err != nil {
+		return none, err
+	}
+	defer release()
+	return do(h)
 }
 
 // lifeOf returns a context that ends when the server's entry changes or goes.
 func (g *Gateway) lifeOf(server string) context.Context {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if u := g.upstreams[server]; u != nil {
+	if u := g.upstream(server); u != nil {
 		return u.life
 	}
 	return g.life
 }
 
+// ids is called with the lock held.
+func (g *Gateway) ids() []string { return slices.Sorted(maps.Keys(g.upstreams)) }
+
 func (g *Gateway) warn(err error) {
 	e := failure.From(err)
-	g.opts.OnWarning(manager.Warning{Code: string(e.Code), Message: explain(e)})
-}
-
-func (g *Gateway) publish(u *upstream, snapshot *manager.Snapshot, what change) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.upstreams[u.entry.ID] != u {
-		return
-	}
-	if what.tools = snapshot != u.snapshot; what.tools && snapshot == nil {
-		what = everything
-	}
-	u.snapshot, u.settled = snapshot, true
-	g.changed(what)
+	g.opts.OnWarning(manager.Warning{Code: string(e.Code), Server: e.Server, Message: strings.TrimPrefix(explain(e), fmt.Sprintf("server %q: ", e.Server))})
 }
 
 // changed is called with the lock held.
-func (g *Gateway) changed(what change) {
+func (g *Gateway) changed(id string, what change) {
 	if what.tools {
 		g.tools = nil
 	}
-	select {
-	case <-g.ready:
-		if g.announce != nil {
-			g.announce(what)
+	for s := range g.listeners {
+		if s.covers(id) {
+			s.notifyChange(change{what.tools && s.pinned.Load() == nil, what.prompts, what.resources})
 		}
-	default: // Nobody has had a listing yet.
-		for _, u := range g.upstreams {
-			if !u.settled {
-				return
-			}
-		}
-		g.markReady()
-	}
-}
-
-func (g *Gateway) awaitReady(ctx context.Context) {
-	select {
-	case <-g.ready:
-	case <-ctx.Done():
 	}
 }

@@ -3,24 +3,25 @@ package gateway
 import (
 	"context"
 	"encoding/json"
-	"maps"
 	"slices"
 
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/pool"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
 	"github.com/maka-mcp/maka-mcp/pkg/project"
 )
 
 // A listKind is a list that servers are asked for each time.
 type listKind struct {
-	list   func(*manager.Manager, context.Context, string) (*manager.List, error)
+	list   func(pool.Holder, context.Context, string) (*manager.List, error)
+	key    string
 	change change
 }
 
 var (
-	promptList   = &listKind{(*manager.Manager).Prompts, change{prompts: true}}
-	resourceList = &listKind{(*manager.Manager).Resources, change{resources: true}}
-	templateList = &listKind{(*manager.Manager).ResourceTemplates, change{resources: true}}
+	promptList   = &listKind{pool.Holder.Prompts, "prompts", change{prompts: true}}
+	resourceList = &listKind{pool.Holder.Resources, "resources", change{resources: true}}
+	templateList = &listKind{pool.Holder.ResourceTemplates, "resourceTemplates", change{resources: true}}
 )
 
 // A fetch is one server's list of one kind. It is guarded by the gateway's lock.
@@ -38,17 +39,9 @@ type item struct {
 	*jsontree.Node
 }
 
-// connected returns the ids of the servers that are up.
-func (g *Gateway) connected(ctx context.Context) []string {
-	g.awaitReady(ctx)
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(g.upstreams)), func(id string) bool { return g.upstreams[id].snapshot == nil })
-}
-
 // gather asks every server for a list, side by side. A slow one's answer follows as a change.
-func (g *Gateway) gather(ctx context.Context, kind *listKind) (items []item) {
-	ids := g.connected(ctx)
+func (e *Endpoint) gather(ctx context.Context, kind *listKind) (items []item) {
+	g, ids := e.Gateway, e.connected(ctx)
 	ctx, cancel := context.WithTimeout(ctx, holdBack)
 	defer cancel()
 	fetches, done := make([]*fetch, len(ids)), make([]<-chan struct{}, len(ids))
@@ -98,7 +91,7 @@ func (g *Gateway) startFetch(id string, kind *listKind) (*fetch, <-chan struct{}
 
 // fetchOnce reports whether its answer may be too old for someone who is waiting.
 func (g *Gateway) fetchOnce(id string, kind *listKind, f *fetch) (again bool) {
-	found, err := kind.list(g.manager, g.life, id)
+	found, err := using(g.life, g, id, func(h pool.Holder) (*manager.List, error) { return kind.list(h, g.life, id) })
 	if err != nil {
 		if found = (&manager.List{}); g.life.Err() == nil {
 			g.warn(err)
@@ -108,7 +101,7 @@ func (g *Gateway) fetchOnce(id string, kind *listKind, f *fetch) (again bool) {
 	defer g.mu.Unlock()
 	differs := !slices.EqualFunc(f.items, found.Items, jsontree.Same)
 	if f.items = found.Items; f.late && differs {
-		g.changed(kind.change)
+		g.changed(id, kind.change)
 	}
 	if again, f.again = f.again, false; !again {
 		close(f.done)
@@ -117,15 +110,21 @@ func (g *Gateway) fetchOnce(id string, kind *listKind, f *fetch) (again bool) {
 	return again
 }
 
-// listing is the result that holds items, under their projected names.
-func (g *Gateway) listing(key string, items []item) *jsontree.Node {
-	nodes := make([]*jsontree.Node, len(items))
-	for i, it := range items {
-		it.Rewrite(g.manager.Scrub)
-		it.Set("name", jsontree.NewString(it.name))
-		nodes[i] = it.Node
+// list answers with one kind of list: a server's own, or what gather makes of all, under projected names.
+func (e *Endpoint) list(ctx context.Context, kind *listKind, gather func() []item) (json.RawMessage, error) {
+	var listed []json.RawMessage
+	if e.direct != "" {
+		own, err := using(ctx, e.Gateway, e.direct, func(h pool.Holder) (*manager.List, error) { return kind.list(h, ctx, e.direct) })
+		if err != nil {
+			return nil, err
+		}
+		listed = own.Items
+	} else {
+		for _, it := range gather() {
+			it.Rewrite(e.opts.Pool.Scrub)
+			it.Set("name", jsontree.NewString(it.name))
+			listed = append(listed, it.JSON())
+		}
 	}
-	result := jsontree.NewObject()
-	result.Set(key, jsontree.NewArray(nodes...))
-	return result
+	return object{kind.key: array(listed)}.JSON(), nil
 }

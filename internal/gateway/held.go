@@ -32,7 +32,7 @@ type held struct {
 	// questions reaches its own follower, and strays that of any work on the same server.
 	questions, strays chan question
 	done              chan struct{}
-	result            *jsontree.Node
+	result            json.RawMessage
 	err               error
 }
 
@@ -50,12 +50,12 @@ type suspended struct {
 	keep func()
 }
 
-func (s *session) hold(opts manager.CallOptions, first *request, server string, do work) *held {
-	ctx, cancel := context.WithCancel(s.life)
+func (s *session) hold(opts manager.CallOptions, first *request, server string, do func(context.Context, manager.CallOptions) (json.RawMessage, error)) *held {
+	ctx, cancel := context.WithCancel(s.conversation.life)
 	strays, _ := s.strays.LoadOrStore(server, make(chan question))
 	h := &held{cancel: cancel, server: server, questions: make(chan question), strays: strays.(chan question), done: make(chan struct{})}
 	h.follower.Store(first)
-	opts.OnProgress = func(p manager.Progress) { s.progress(h.follower.Load(), p) }
+	opts.OnProgress = func(p manager.Progress) { h.follower.Load().progress(p) }
 	opts.OnInput = func(ctx context.Context, in manager.InputRequest) (json.RawMessage, error) {
 		if err := first.canAnswer(in); err != nil {
 			return nil, err
@@ -77,16 +77,16 @@ func (s *session) hold(opts manager.CallOptions, first *request, server string, 
 			}
 		}
 	}
-	s.working.Go(func() {
+	go func() {
 		defer cancel()
 		h.result, h.err = do(ctx, opts)
 		close(h.done)
-	})
+	}()
 	return h
 }
 
 // follow answers r with the work's outcome, or with its next question.
-func (s *session) follow(ctx context.Context, r *request, h *held) (*jsontree.Node, error) {
+func (s *session) follow(ctx context.Context, r *request, h *held) (json.RawMessage, error) {
 	select {
 	case <-h.done:
 		return h.result, h.err
@@ -100,7 +100,7 @@ func (s *session) follow(ctx context.Context, r *request, h *held) (*jsontree.No
 	}
 }
 
-func (s *session) suspend(r *request, h *held, q question) (*jsontree.Node, error) {
+func (s *session) suspend(r *request, h *held, q question) (json.RawMessage, error) {
 	h.follower.Store(nil)
 	ticket := ticketPrefix + rand.Text()
 	expiry := time.AfterFunc(ticketLife, func() {
@@ -114,7 +114,7 @@ func (s *session) suspend(r *request, h *held, q question) (*jsontree.Node, erro
 	return s.inputRequired(requests, jsontree.AppendString(nil, ticket))
 }
 
-func (s *session) resume(ctx context.Context, r *request, ticket string) (*jsontree.Node, error) {
+func (s *session) resume(ctx context.Context, r *request, ticket string) (json.RawMessage, error) {
 	value, _ := s.suspended.Load(ticket)
 	waiting, found := value.(*suspended)
 	if !found || waiting.subject != r.subject() || !s.suspended.CompareAndDelete(ticket, value) {
@@ -122,6 +122,6 @@ func (s *session) resume(ctx context.Context, r *request, ticket string) (*jsont
 	}
 	waiting.keep()
 	waiting.follower.Store(r)
-	waiting.answer <- jsontree.Member(jsontree.Member(r.params, "inputResponses"), questionKey) // None cancels the question.
+	waiting.answer <- jsontree.Member(r.params["inputResponses"], questionKey) // None cancels the question.
 	return s.follow(ctx, r, waiting.held)
 }

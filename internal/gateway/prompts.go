@@ -6,13 +6,13 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/pool"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
 	"github.com/maka-mcp/maka-mcp/pkg/project"
 )
 
-func (s *session) listPrompts(ctx context.Context, _ *request) (*jsontree.Node, error) {
-	return s.listing("prompts", s.gatherPrompts(ctx)), nil
+func (s *session) listPrompts(ctx context.Context, _ *request) (json.RawMessage, error) {
+	return s.list(ctx, promptList, func() []item { return s.gatherPrompts(ctx) })
 }
 
 func (s *session) gatherPrompts(ctx context.Context) []item {
@@ -26,7 +26,9 @@ func (s *session) gatherPrompts(ctx context.Context) []item {
 
 // findPrompt reads a name as the last listing meant it.
 func (s *session) findPrompt(ctx context.Context, name string) (project.Tool, error) {
-	if names := s.prompts.Load(); names == nil || (*names)[name].Server == "" {
+	if s.direct != "" {
+		return project.Tool{Server: s.direct, Name: name}, nil
+	} else if names := s.prompts.Load(); names == nil || (*names)[name].Server == "" {
 		s.gatherPrompts(ctx)
 	}
 	if prompt, found := (*s.prompts.Load())[name]; found {
@@ -35,25 +37,27 @@ func (s *session) findPrompt(ctx context.Context, name string) (project.Tool, er
 	return project.Tool{}, invalidParams("no prompt is named %q", name)
 }
 
-func (s *session) getPrompt(ctx context.Context, r *request) (*jsontree.Node, error) {
+func (s *session) getPrompt(ctx context.Context, r *request) (json.RawMessage, error) {
 	prompt, err := s.findPrompt(ctx, r.text("name"))
 	if err != nil {
 		return nil, err
 	}
 	var arguments map[string]string
-	_ = json.Unmarshal(jsontree.Member(r.params, "arguments"), &arguments) // The SDK has checked the types.
-	return s.relay(ctx, r, prompt.Server, func(ctx context.Context, opts manager.CallOptions) (*jsontree.Node, error) {
-		result, err := s.manager.GetPrompt(ctx, prompt.Server, prompt.Name, arguments, opts)
+	if given := r.params["arguments"]; given != nil && json.Unmarshal(given, &arguments) != nil {
+		return nil, invalidParams("the arguments of a prompt are an object of strings")
+	}
+	return s.relay(ctx, r, prompt.Server, func(ctx context.Context, h pool.Holder, opts manager.CallOptions) (json.RawMessage, error) {
+		result, err := h.GetPrompt(ctx, prompt.Server, prompt.Name, arguments, opts)
 		if err != nil {
 			return nil, err
 		}
-		return s.scrubbed(result.Raw)
+		return s.passOn(result.Raw, nil)
 	})
 }
 
-func (s *session) complete(ctx context.Context, r *request) (*jsontree.Node, error) {
+func (s *session) complete(ctx context.Context, r *request) (json.RawMessage, error) {
 	var params mcp.CompleteParams
-	if err := json.Unmarshal(r.params, &params); err != nil || params.Ref == nil {
+	if err := json.Unmarshal(r.params.JSON(), &params); err != nil || params.Ref == nil {
 		return nil, invalidParams("the request names nothing to complete")
 	}
 	completion := manager.Completion{Argument: params.Argument.Name, Prefix: params.Argument.Value}
@@ -72,9 +76,9 @@ func (s *session) complete(ctx context.Context, r *request) (*jsontree.Node, err
 	if err != nil {
 		return nil, err
 	}
-	result, err := s.manager.Complete(ctx, server, completion)
+	result, err := using(ctx, s.Gateway, server, func(h pool.Holder) (json.RawMessage, error) { return h.Complete(ctx, server, completion) })
 	if err != nil {
 		return nil, err
 	}
-	return s.scrubbed(result)
+	return s.passOn(result, nil)
 }

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"net/http"
+	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -15,69 +18,57 @@ import (
 
 // A request is what a client asked, as it wrote it.
 type request struct {
-	method string
-	params json.RawMessage
-	modern bool
+	*jsonrpc.Request
+	params, meta object
+	// revision is the one that it names itself. It is modern unless that is a legacy one, or none.
+	revision string
+	modern   bool
 	// capabilities came with it, or in the legacy era with initialize.
 	capabilities json.RawMessage
+	// out takes its answer, and what belongs to it.
+	out *outbox
+	// header is set only in the modern era over HTTP. It is checked, and never sent on.
+	header http.Header
 }
 
-func newRequest(method string, params, initialize json.RawMessage) *request {
-	meta := jsontree.Member(params, "_meta")
-	if jsontree.StringOf(jsontree.Member(meta, mcp.MetaKeyProtocolVersion)) >= wire.Modern {
-		return &request{method, params, true, jsontree.Member(meta, mcp.MetaKeyClientCapabilities)}
+func newRequest(msg *jsonrpc.Request, out *outbox) *request {
+	r := &request{Request: msg, params: membersOf(msg.Params), out: out}
+	r.meta = membersOf(r.params["_meta"])
+	r.revision = jsontree.StringOf(r.meta[mcp.MetaKeyProtocolVersion])
+	if r.modern = r.revision != "" && !isLegacy(r.revision); r.modern {
+		r.capabilities = r.meta[mcp.MetaKeyClientCapabilities]
 	}
-	return &request{method, params, false, jsontree.Member(initialize, "capabilities")}
+	return r
 }
 
-// request returns what the client wrote, or nil if it has withdrawn it.
-func (a *agent) request(method string, req mcp.Request) *request {
-	a.mu.Lock()
-	written, initialize := a.unanswered[idOf(req)], a.initialize
-	a.mu.Unlock()
-	if written == nil {
-		return nil
-	}
-	return newRequest(method, written.Params, initialize)
+func isLegacy(revision string) bool {
+	return !wire.IsModern(revision) && slices.Contains(wire.Revisions(), revision)
 }
 
-func idOf(req mcp.Request) (id jsonrpc.ID) {
-	switch req := req.(type) {
-	case *mcp.ListToolsRequest:
-		id = req.ID
-	case *mcp.CallToolRequest:
-		id = req.ID
-	case *mcp.ListPromptsRequest:
-		id = req.ID
-	case *mcp.GetPromptRequest:
-		id = req.ID
-	case *mcp.ListResourcesRequest:
-		id = req.ID
-	case *mcp.ListResourceTemplatesRequest:
-		id = req.ID
-	case *mcp.ReadResourceRequest:
-		id = req.ID
-	case *mcp.CompleteRequest:
-		id = req.ID
-	}
-	return id
-}
-
-func (r *request) text(key string) string { return jsontree.StringOf(jsontree.Member(r.params, key)) }
+func (r *request) text(key string) string { return jsontree.StringOf(r.params[key]) }
 
 // subject is the same for a request and its retries.
-func (r *request) subject() string { return r.method + " " + cmp.Or(r.text("name"), r.text("uri")) }
+func (r *request) subject() string { return r.Method + " " + cmp.Or(r.text("name"), r.text("uri")) }
 
-// meta is the _meta to send on.
-func (r *request) meta() json.RawMessage {
-	meta := parse(jsontree.Member(r.params, "_meta"))
-	meta.Set(mcp.MetaKeyClientCapabilities, parse(r.capabilities))
+func (r *request) metaToSend() json.RawMessage {
+	meta := maps.Clone(r.meta)
+	meta[mcp.MetaKeyClientCapabilities] = r.capabilities
 	return meta.JSON()
+}
+
+// progress may be called on nil, for work that nobody follows just now.
+func (r *request) progress(p manager.Progress) {
+	if r != nil && jsontree.IsPresent(r.meta["progressToken"]) {
+		r.out.offer(notification("notifications/progress", struct {
+			Token json.RawMessage `json:"progressToken"`
+			manager.Progress
+		}{r.meta["progressToken"], p}))
+	}
 }
 
 // canAnswer returns why a server's question may not be put to this client.
 func (r *request) canAnswer(q manager.InputRequest) error {
-	needed := map[string]string{"elicitation/create": "elicitation", "sampling/createMessage": "sampling", "roots/list": "roots"}[q.Method]
+	needed := map[string]string{wire.MethodElicit: "elicitation", "sampling/createMessage": "sampling", "roots/list": "roots"}[q.Method]
 	declared := parse(r.capabilities).Get(needed)
 	if declared != nil && needed == "elicitation" {
 		mode := cmp.Or(jsontree.StringOf(jsontree.Member(q.Params, "mode")), "form")

@@ -2,20 +2,23 @@ package gateway
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/pace"
+	"github.com/maka-mcp/maka-mcp/internal/pool"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
 )
 
-func (s *session) listResources(ctx context.Context, _ *request) (*jsontree.Node, error) {
-	return s.listing("resources", qualifyAll(s.gather(ctx, resourceList), "uri")), nil
+func (s *session) listResources(ctx context.Context, _ *request) (json.RawMessage, error) {
+	return s.list(ctx, resourceList, func() []item { return qualifyAll(s.gather(ctx, resourceList), "uri") })
 }
 
-func (s *session) listTemplates(ctx context.Context, _ *request) (*jsontree.Node, error) {
-	return s.listing("resourceTemplates", qualifyAll(s.gather(ctx, templateList), "uriTemplate")), nil
+func (s *session) listTemplates(ctx context.Context, _ *request) (json.RawMessage, error) {
+	return s.list(ctx, templateList, func() []item { return qualifyAll(s.gather(ctx, templateList), "uriTemplate") })
 }
 
 func qualifyAll(items []item, key string) []item {
@@ -28,24 +31,24 @@ func qualifyAll(items []item, key string) []item {
 	return items
 }
 
-func (s *session) readResource(ctx context.Context, r *request) (*jsontree.Node, error) {
+func (s *session) readResource(ctx context.Context, r *request) (json.RawMessage, error) {
 	asked := r.text("uri")
 	server, uri, err := s.findResource(ctx, asked)
 	if err != nil {
 		return nil, err
 	}
-	return s.relay(ctx, r, server, func(ctx context.Context, opts manager.CallOptions) (*jsontree.Node, error) {
-		resource, err := s.manager.ReadResource(ctx, server, uri, opts)
+	return s.relay(ctx, r, server, func(ctx context.Context, h pool.Holder, opts manager.CallOptions) (json.RawMessage, error) {
+		resource, err := h.ReadResource(ctx, server, uri, opts)
 		if err != nil {
 			return nil, err
 		}
-		result, err := s.scrubbed(resource.Raw)
-		for _, content := range result.Get("contents").Items() {
-			if own := content.Get("uri"); own != nil && asked != uri {
-				own.Become(jsontree.NewString(qualify(server, own.Text())))
+		return s.passOn(resource.Raw, func(result *jsontree.Node) {
+			for _, content := range result.Get("contents").Items() {
+				if own := content.Get("uri"); own != nil && asked != uri {
+					own.Become(jsontree.NewString(qualify(server, own.Text())))
+				}
 			}
-		}
-		return result, err
+		})
 	})
 }
 
@@ -64,19 +67,25 @@ func (s *session) subscribe(ctx context.Context, req *mcp.SubscribeRequest) erro
 		_ = s.server.ResourceUpdated(life, &mcp.ResourceUpdatedNotificationParams{URI: asked}) // A client that has left needs no news.
 	}
 	outcome, agreed := make(chan error, 1), false
-	go keepTrying(life, func() {
-		err := s.manager.WatchResource(life, server, uri, manager.ResourceWatch{OnUpdated: updated, OnSubscribed: func() {
-			if agreed {
-				updated(uri) // It may have been, in between.
-			} else {
-				agreed = true
-				outcome <- nil
-			}
-		}})
+	watch := manager.ResourceWatch{OnUpdated: updated, OnSubscribed: func() {
+		if agreed {
+			updated(uri) // It may have been, in between.
+		} else {
+			agreed = true
+			outcome <- nil
+		}
+	}}
+	go pace.Repeat(life, s.opts.Keeping.FirstPause, func() bool {
+		h, release, err := s.Keep(life, server)
+		if err == nil {
+			err = h.WatchResource(life, server, uri, watch)
+			release()
+		}
 		if !agreed {
 			stop()
 			outcome <- err
 		}
+		return agreed
 	})
 	if err := <-outcome; err != nil {
 		return s.rpcError(err)

@@ -1,144 +1,138 @@
 package gateway
 
 import (
-	"bytes"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
-	"github.com/maka-mcp/maka-mcp/pkg/project"
+	"github.com/maka-mcp/maka-mcp/internal/wire"
 )
 
-// A session is one client's use of the gateway. The SDK sees to the handshakes,
-// cancellation and subscriptions; what carries a server's JSON is answered here.
+// A session is one client's use of an endpoint: its pipes, its legacy session
+// over HTTP, or one modern request there. What carries a server's JSON is
+// answered here, since the SDK would round its numbers. The SDK sees to the rest.
 type session struct {
-	*Gateway
-	life   context.Context
-	agent  *agent
-	server *mcp.Server
-	info   *mcp.Implementation
+	*Endpoint
+	*conversation
+	id    string
+	life  context.Context
+	end   context.CancelFunc
+	agent *agent
 
-	prompts       atomic.Pointer[map[string]project.Tool] // by projected name
-	suspended     sync.Map                                // by ticket
-	strays        sync.Map                                // of channels of questions, by server
-	subscriptions sync.Map                                // of cancel functions, by URI
-	working       sync.WaitGroup
+	connect sync.Once
+	server  *mcp.Server // set by connect
+
+	strays        sync.Map // of channels of questions, by server
+	subscriptions sync.Map // of cancel functions, by URI
 }
 
-// Serve answers one client, a message a line, until it leaves or ctx ends.
-func (g *Gateway) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
-	life, end := context.WithCancel(ctx)
-	defer end()
-	s := &session{Gateway: g, life: life, agent: newAgent(in, out, end), info: &mcp.Implementation{Name: "maka-mcp", Version: g.opts.Manager.ClientVersion}}
-	s.server = mcp.NewServer(s.info, &mcp.ServerOptions{
-		Capabilities: &mcp.ServerCapabilities{
-			Tools: &mcp.ToolCapabilities{ListChanged: true}, Prompts: &mcp.PromptCapabilities{ListChanged: true},
-			Resources: &mcp.ResourceCapabilities{ListChanged: true, Subscribe: true}, Completions: &mcp.CompletionCapabilities{},
-		},
-		SubscribeHandler: s.subscribe, UnsubscribeHandler: s.unsubscribe,
-	})
-	s.server.AddReceivingMiddleware(s.intercept)
-	g.mu.Lock()
-	g.announce = s.notifyChange
-	g.mu.Unlock()
-
-	defer context.AfterFunc(life, func() { _ = s.agent.Close() })()
-	connection, err := s.server.Connect(ctx, s.agent, nil)
-	if err != nil {
-		return err
+// newSession lasts no longer than ctx. Without a shared conversation, it has its own.
+func (e *Endpoint) newSession(ctx context.Context, standing *outbox, shared *conversation) *session {
+	s := &session{Endpoint: e, conversation: shared, id: rand.Text()}
+	s.life, s.end = context.WithCancel(ctx)
+	if s.agent = newAgent(standing, s.life.Done()); shared == nil {
+		s.conversation = e.newConversation(s.life)
 	}
-	_ = connection.Wait() // However the client left, it has left.
-	end()
-	s.working.Wait()
-	return ctx.Err()
-}
-
-// notifyChange replaces an entry that is never listed, which is the one way to have the SDK notify.
-func (s *session) notifyChange(what change) {
-	for client := range s.server.Sessions() {
-		if client.InitializeParams() == nil { // Its era is not known yet.
-			return
-		}
-	}
-	if what.tools {
-		s.server.AddTool(&mcp.Tool{Name: "unlisted", InputSchema: json.RawMessage(`{"type":"object"}`)}, nil)
-	}
-	if what.prompts {
-		s.server.AddPrompt(&mcp.Prompt{Name: "unlisted"}, nil)
-	}
-	if what.resources {
-		s.server.AddResource(&mcp.Resource{Name: "unlisted", URI: "unlisted:"}, nil)
-	}
+	return s
 }
 
 type handler struct {
-	answer func(context.Context, *request) (*jsontree.Node, error)
+	answer func(*session, context.Context, *request) (json.RawMessage, error)
 	// cacheable results must say, in the modern era, for how long.
 	cacheable bool
 }
 
-func (s *session) intercept(next mcp.MethodHandler) mcp.MethodHandler {
-	handlers := map[string]handler{
-		"tools/list": {s.listTools, true}, "tools/call": {s.callTool, false},
-		"prompts/list": {s.listPrompts, true}, "prompts/get": {s.getPrompt, false},
-		"resources/list": {s.listResources, true}, "resources/templates/list": {s.listTemplates, true},
-		"resources/read": {s.readResource, true}, "completion/complete": {s.complete, false},
+func handlerOf(method string) handler {
+	switch method {
+	case "tools/call":
+		return handler{(*session).callTool, false}
+	case "tools/list":
+		return handler{(*session).listTools, true}
+	case "prompts/get":
+		return handler{(*session).getPrompt, false}
+	case "prompts/list":
+		return handler{(*session).listPrompts, true}
+	case "resources/read":
+		return handler{(*session).readResource, true}
+	case "resources/list":
+		return handler{(*session).listResources, true}
+	case "resources/templates/list":
+		return handler{(*session).listTemplates, true}
+	case "completion/complete":
+		return handler{(*session).complete, false}
 	}
-	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-		h, ours := handlers[method]
-		if !ours {
-			return next(ctx, method, req)
+	return handler{}
+}
+
+// receive takes a client's request or notification, and returns the work that answers it, or nil.
+func (s *session) receive(r *request) (work func()) {
+	if !r.IsCall() {
+		var cancelled mcp.CancelledParams
+		if r.Method == methodCancelled && json.Unmarshal(r.Params, &cancelled) == nil {
+			id, _ := jsonrpc.MakeID(cancelled.RequestID) // What is no id names no request.
+			s.agent.settle(id, nil, outgoing{final: true})
 		}
-		r := s.agent.request(method, req)
-		if r == nil {
-			return nil, context.Canceled
+		s.leaveToSDK(r)
+		return nil
+	}
+	ctx, end := context.WithCancel(s.life)
+	if !s.agent.admit(r, end) {
+		end()
+		r.out.put(response(r.ID, nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: "another request with this id has no answer yet"}))
+		return nil
+	}
+	// The SDK also words the refusal of a request that is too early, or of a revision unknown to us.
+	h := handlerOf(r.Method)
+	if h.answer == nil || !jsontree.IsObject(r.capabilities) || r.modern && r.revision != wire.Modern {
+		if s.leaveToSDK(r); r.Method == methodInitialize {
+			<-ctx.Done() // What follows it counts on its outcome.
 		}
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		defer context.AfterFunc(s.life, cancel)()
-		result, err := h.answer(ctx, r)
+		return nil
+	}
+	return func() {
+		result, err := h.answer(s, ctx, r)
 		if err != nil {
-			return nil, s.agent.fail(req, s.rpcError(err))
+			err = s.rpcError(err)
+		} else {
+			result = s.dress(result, r.modern, h.cacheable)
 		}
-		s.dress(result, r.modern, h.cacheable)
-		return &rawResult{body: bytes.ToValidUTF8(result.JSON(), []byte("\uFFFD"))}, nil
+		s.agent.settle(r.ID, r, response(r.ID, result, err))
 	}
 }
 
 // dress gives a result the members that the client's era asks for, in place of a server's own.
-func (s *session) dress(result *jsontree.Node, modern, cacheable bool) {
-	meta := result.Get("_meta")
-	if meta.Kind() == jsontree.Object {
-		meta.Delete(mcp.MetaKeyServerInfo)
-	}
+func (s *session) dress(raw json.RawMessage, modern, cacheable bool) json.RawMessage {
+	result := membersOf(raw)
+	meta, before := membersOf(result["_meta"]), len(result)
 	if !modern {
 		for _, key := range []string{"resultType", "ttlMs", "cacheScope"} {
-			result.Delete(key)
+			delete(result, key)
 		}
-		return
+		if meta[mcp.MetaKeyServerInfo] != nil {
+			delete(meta, mcp.MetaKeyServerInfo)
+			result["_meta"] = meta.JSON()
+		} else if len(result) == before {
+			return raw
+		}
+		return result.JSON()
 	}
-	if meta.Kind() != jsontree.Object {
-		meta = result.Set("_meta", jsontree.NewObject())
+	meta[mcp.MetaKeyServerInfo], _ = jsontree.Marshal(s.info()) // Strings always encode.
+	if result["_meta"] = meta.JSON(); jsontree.StringOf(result["resultType"]) == "input_required" {
+		return result.JSON()
 	}
-	info, _ := jsontree.From(s.info) // Strings always encode.
-	meta.Set(mcp.MetaKeyServerInfo, info)
-	if result.Get("resultType").Text() == "input_required" {
-		return
+	if result["resultType"] = json.RawMessage(`"complete"`); cacheable {
+		result["ttlMs"], result["cacheScope"] = json.RawMessage("0"), json.RawMessage(`"private"`)
 	}
-	if result.Set("resultType", jsontree.NewString("complete")); cacheable {
-		result.Set("ttlMs", jsontree.NewNumber("0"))
-		result.Set("cacheScope", jsontree.NewString("private"))
-	}
+	return result.JSON()
 }
 
 // rpcError keeps a server's own code and data.
@@ -152,7 +146,7 @@ func (s *session) rpcError(err error) error {
 	}
 	passed := &jsonrpc.Error{Code: e.RPC.Code, Message: strings.ToValidUTF8(e.RPC.Message, "\uFFFD")}
 	if data, err := jsontree.Parse(e.RPC.Data); err == nil {
-		data.Rewrite(s.manager.Scrub)
+		data.Rewrite(s.opts.Pool.Scrub)
 		passed.Data = data.JSON()
 	}
 	return passed
@@ -161,10 +155,3 @@ func (s *session) rpcError(err error) error {
 func invalidParams(format string, args ...any) error {
 	return &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: fmt.Sprintf(format, args...)}
 }
-
-type rawResult struct {
-	mcp.ResultBase
-	body json.RawMessage
-}
-
-func (r *rawResult) MarshalJSON() ([]byte, error) { return r.body, nil }

@@ -58,3 +58,6 @@ func CheckName(what, name string) error {
 
 // Sockets returns the folder of the running gateways' control sockets.
 func (d Dir) Sockets() string { return filepath.Join(string(d), "run") }
+
+// Daemons returns the folder that has one for each daemon.
+func (d Dir) Daemons() string { return filepath.Join(string(d), "daemons") }

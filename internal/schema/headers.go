@@ -16,7 +16,12 @@ import (
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
 )
 
-const headerKeyword = "x-mcp-header"
+const (
+	headerKeyword = "x-mcp-header"
+	headerPrefix  = "Mcp-Param-"
+	// A value that a header cannot hold goes in base64, between these.
+	encodedPrefix, encodedSuffix = "=?base64?", "?="
+)
 
 // A HeaderBinding is an argument that x-mcp-header asks to have mirrored in a header.
 type HeaderBinding struct {
@@ -63,10 +68,7 @@ func HeaderBindings(schema []byte) (bindings []HeaderBinding, err error) {
 func Headers(bindings []HeaderBinding, arguments json.RawMessage) (http.Header, *Fault) {
 	var header http.Header
 	for _, b := range bindings {
-		value := arguments
-		for _, key := range b.path {
-			value = jsontree.Member(value, key)
-		}
+		value := b.valueIn(arguments)
 		if !jsontree.IsPresent(value) {
 			continue
 		}
@@ -77,9 +79,46 @@ func Headers(bindings []HeaderBinding, arguments json.RawMessage) (http.Header, 
 		if header == nil {
 			header = http.Header{}
 		}
-		header.Set("Mcp-Param-"+b.name, text)
+		header.Set(headerPrefix+b.name, text)
 	}
 	return header, nil
+}
+
+func (b HeaderBinding) valueIn(value json.RawMessage) json.RawMessage {
+	for _, key := range b.path {
+		value = jsontree.Member(value, key)
+	}
+	return value
+}
+
+// MismatchedHeader names an Mcp-Param header that does not say what the arguments do, or is "".
+func MismatchedHeader(bindings []HeaderBinding, arguments json.RawMessage, header http.Header) string {
+	for _, b := range bindings {
+		name, value := headerPrefix+b.name, b.valueIn(arguments)
+		if !jsontree.IsPresent(value) {
+			if header.Values(name) != nil {
+				return name
+			}
+		} else if text, err := headerText(value); err == nil && !HeaderSays(header, name, decodeHeader(text)) {
+			return name
+		}
+	}
+	return ""
+}
+
+// HeaderSays reports whether a header is there once, and holds text, as it is or encoded.
+func HeaderSays(header http.Header, name, text string) bool {
+	values := header.Values(name)
+	return len(values) == 1 && decodeHeader(values[0]) == text
+}
+
+func decodeHeader(value string) string {
+	if inner, ok := strings.CutPrefix(value, encodedPrefix); ok && strings.HasSuffix(inner, encodedSuffix) {
+		if text, err := base64.StdEncoding.DecodeString(strings.TrimSuffix(inner, encodedSuffix)); err == nil {
+			return string(text)
+		}
+	}
+	return value
 }
 
 func headerText(value json.RawMessage) (string, error) {
@@ -89,10 +128,9 @@ func headerText(value json.RawMessage) (string, error) {
 	case jsontree.Bool:
 		return text, nil
 	case jsontree.String:
-		const prefix, suffix = "=?base64?", "?="
 		if text != strings.TrimSpace(text) || strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) ||
-			strings.HasPrefix(text, prefix) && strings.HasSuffix(text, suffix) {
-			text = prefix + base64.StdEncoding.EncodeToString([]byte(text)) + suffix
+			strings.HasPrefix(text, encodedPrefix) && strings.HasSuffix(text, encodedSuffix) {
+			text = encodedPrefix + base64.StdEncoding.EncodeToString([]byte(text)) + encodedSuffix
 		}
 		return text, nil
 	case jsontree.Number:

@@ -53,6 +53,17 @@ func (s *Store) Exists() bool {
 	return err == nil || s.Passphrase != ""
 }
 
+// Offer gives a store that lacks a passphrase this one, if it opens the file.
+func (s *Store) Offer(ctx context.Context, passphrase string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if raw, _ := s.readFile(); raw != nil && s.Passphrase == "" {
+		if _, _, err := (&Store{Path: s.Path, Passphrase: passphrase}).open(ctx, raw); err == nil {
+			s.Passphrase = passphrase
+		}
+	}
+}
+
 // has looks a record up in the file's index, which takes no key.
 func (s *Store) has(record ...string) (bool, error) {
 	raw, err := s.readFile()

@@ -63,6 +63,9 @@ func isTerminal(file *os.File) (terminal bool) {
 	return terminal
 }
 
+// File returns the stream's file, for another process to take over.
+func (s *Stream) File() *os.File { return s.file }
+
 // IsTerminal reports whether a person is reading the stream.
 func (s *Stream) IsTerminal() bool { return s.terminal }
 

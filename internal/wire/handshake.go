@@ -27,6 +27,7 @@ type Hello struct {
 	Revision     string
 	ServerInfo   json.RawMessage
 	Capabilities json.RawMessage
+	Instructions string
 }
 
 // Handshake opens the conversation in exactly the era of revision: with
@@ -108,12 +109,13 @@ func (h *handshake) read(result json.RawMessage, err error) (*Hello, error) {
 		SupportedVersions []string        `json:"supportedVersions"`
 		Capabilities      json.RawMessage `json:"capabilities"`
 		ServerInfo        json.RawMessage `json:"serverInfo"`
+		Instructions      string          `json:"instructions"`
 		Meta              struct {
 			ServerInfo json.RawMessage `json:"io.modelcontextprotocol/serverInfo"`
 		} `json:"_meta"`
 	}
 	_ = json.Unmarshal(result, &answer) // One odd field spoils nothing; the revision is checked below.
-	hello := &Hello{Revision: answer.ProtocolVersion, ServerInfo: answer.ServerInfo, Capabilities: answer.Capabilities}
+	hello := &Hello{Revision: answer.ProtocolVersion, ServerInfo: answer.ServerInfo, Capabilities: answer.Capabilities, Instructions: answer.Instructions}
 	if answer.Meta.ServerInfo != nil {
 		hello.ServerInfo = answer.Meta.ServerInfo
 	}

@@ -10,7 +10,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-const methodElicit = "elicitation/create"
+// MethodElicit is a server's request for a person's input.
+const MethodElicit = "elicitation/create"
 
 // A question is a legacy server's request for input, on its way through the SDK.
 type question struct {

@@ -153,7 +153,7 @@ func (t *tap) route(msg jsonrpc.Message, from *exchange) jsonrpc.Message {
 		}
 	case *jsonrpc.Request:
 		switch {
-		case msg.IsCall() && msg.Method == methodElicit:
+		case msg.IsCall() && msg.Method == MethodElicit:
 			return t.hold(msg, from)
 		case msg.IsCall():
 			return msg

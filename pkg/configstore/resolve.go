@@ -49,6 +49,8 @@ type Resolved struct {
 	Server Server
 	// Secrets lists the values that no diagnostic may show.
 	Secrets []string
+	// Variables is the environment's, from which a child inherits. Nil means [os.Environ].
+	Variables []string
 }
 
 // An UnsetError lists the references that an entry needs and that have no value.
@@ -96,7 +98,7 @@ func (s Server) Resolve(env Environment) (*Resolved, error) {
 	for _, value := range s.Headers {
 		r.hide(value)
 	}
-	return &Resolved{Server: s, Secrets: r.secrets}, nil
+	return &Resolved{Server: s, Secrets: r.secrets, Variables: env.Variables}, nil
 }
 
 type resolver struct {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
 	"github.com/maka-mcp/maka-mcp/internal/schema"
@@ -16,6 +17,8 @@ import (
 type CallOptions struct {
 	// SkipValidation leaves the checking of arguments and output to the server and the caller.
 	SkipValidation bool
+	// Timeout replaces the manager's for this call, unless the entry sets its own.
+	Timeout time.Duration
 	// OnProgress receives the server's reports, in order, before the call returns. It must not block.
 	OnProgress func(Progress)
 	// OnWarning receives what is amiss with the call without stopping it.

@@ -178,7 +178,7 @@ func TestTraceHoldsNoSecret(t *testing.T) {
 		defer mu.Unlock()
 		trace.WriteString(e.Kind + " " + e.Detail + "\n")
 	}
-	f.opts.OnTraffic = f.opts.OnStep
+	f.opts.OnTraffic, f.opts.OnStderr = f.opts.OnStep, f.opts.OnStep
 	arguments, err := json.Marshal(map[string]string{"a": `pa"ss word`, "apiKey": "typed-by-hand", "b": "readable"})
 	check.Must(t, err)
 	f.entry.Env["NAME_TOKEN"] = "testserver"

@@ -35,7 +35,8 @@ type connection struct {
 	failure *Error // of the attempt; set before ready
 	waiters int    // for ready; guarded by the server's lock
 
-	resolved configstore.Server // holds secrets
+	resolved  configstore.Server // holds secrets
+	variables []string           // that a child inherits from
 	// link is the newest link, set from the moment that it exists.
 	link       atomic.Pointer[link]
 	authorizer Authorizer
@@ -113,7 +114,7 @@ func (c *connection) dial() error {
 	done := make(chan error, 1)
 	go func() { // A referenced file may be a pipe that nobody writes to.
 		var err error
-		resolved, err = entry.Resolve(c.m.opts.Environment)
+		resolved, err = c.m.opts.Resolve(entry)
 		done <- err
 	}()
 	select {
@@ -127,7 +128,7 @@ func (c *connection) dial() error {
 	for _, secret := range resolved.Secrets {
 		c.redactor.Add(secret)
 	}
-	if c.resolved = resolved.Server; c.resolved.Command != "" {
+	if c.resolved, c.variables = resolved.Server, resolved.Variables; c.resolved.Command != "" {
 		return c.dialStdio()
 	}
 	return c.dialRemote()

@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,8 +14,6 @@ import (
 
 // maxRounds is how many times one call may be answered and sent again.
 const maxRounds = 10
-
-const methodElicit = "elicitation/create"
 
 // An InputRequest is a server's question to the caller.
 type InputRequest struct {
@@ -82,7 +81,7 @@ func (c *connection) interact(ctx context.Context, req *wire.Request, during sta
 
 func (i *interaction) send(ctx context.Context, req wire.Request, responses, state json.RawMessage) (json.RawMessage, error) {
 	req.Params = withMember(withMember(req.Params, "inputResponses", responses), "requestState", state)
-	return i.conn.do(ctx, timeLimit{"call", i.conn.timeouts.Call}, &req)
+	return i.conn.do(ctx, timeLimit{"call", cmp.Or(i.conn.entry.Timeouts.Call, i.opts.Timeout, i.conn.timeouts.Call)}, &req)
 }
 
 // withMember adds a member, if it has a value, to an object that is not empty.
@@ -104,7 +103,7 @@ func (i *interaction) failed(ctx context.Context, err error, sentBefore bool) *E
 		requests := jsontree.NewObject()
 		for n, params := range data.Get("elicitations").Items() {
 			request := requests.Append(fmt.Sprint(n), jsontree.NewObject())
-			request.Append("method", jsontree.NewString(methodElicit))
+			request.Append("method", jsontree.NewString(wire.MethodElicit))
 			request.Append("params", params.Clone())
 			e.Message += "; visit " + i.conn.clean(params.Get("url").Text())
 		}
@@ -155,7 +154,7 @@ func (i *interaction) answerAll(ctx context.Context, requests json.RawMessage) (
 }
 
 func (i *interaction) answerLegacy(ctx context.Context, params json.RawMessage) json.RawMessage {
-	answer, err := i.answer(ctx, methodElicit, params)
+	answer, err := i.answer(ctx, wire.MethodElicit, params)
 	if err != nil && ctx.Err() == nil && i.opts.OnWarning != nil {
 		i.opts.OnWarning(i.conn.warning("input_cancelled", "its request for input was cancelled: %v", err))
 	}

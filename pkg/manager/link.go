@@ -20,6 +20,8 @@ type link struct {
 	transport configstore.Transport
 	session   *wire.Session
 	hello     *wire.Hello // set by a successful handshake
+	// serverInfo is that of hello, without secrets.
+	serverInfo func() json.RawMessage
 	// inUse is read-locked by each request, so that a replaced link can wait for them.
 	inUse sync.RWMutex
 
@@ -70,6 +72,12 @@ func (l *link) close() {
 	} else {
 		l.client.CloseIdleConnections()
 	}
+}
+
+func (c *connection) newLink(transport configstore.Transport) *link {
+	l := &link{transport: transport}
+	l.serverInfo = sync.OnceValue(func() json.RawMessage { return c.redactor.JSON(l.hello.ServerInfo) })
+	return l
 }
 
 func (c *connection) wireOptions(l *link) wire.Options {

@@ -28,19 +28,24 @@ import (
 type Options struct {
 	// Environment resolves the entries' references, and is what children inherit from.
 	Environment configstore.Environment
+	// Resolve, if set, is asked for each connection in place of Environment.
+	// An [*Error] that it returns reaches the caller as it is.
+	Resolve func(configstore.Server) (*configstore.Resolved, error)
 	// Timeouts replaces the defaults, for entries that set none of their own.
 	Timeouts configstore.Timeouts
 	// ClientName and ClientVersion introduce the client to servers.
 	ClientName, ClientVersion string
+	// Resubscribe asks a watched server again, with growing pauses, when it ends the subscription to its changes.
+	Resubscribe bool
 
 	// Authorize, if set, returns the authorizer for a remote server that has no
 	// Authorization header, or nil. It is given the entry with its references resolved.
 	Authorize func(configstore.Server) Authorizer
 
-	// OnStep is told of each step in the life of a connection. OnTraffic is told
-	// of each message, and of each line on a child's standard error. Both are
-	// called from many goroutines, and must not block.
-	OnStep, OnTraffic func(Event)
+	// OnStep is told of each step in the life of a connection, OnTraffic of each
+	// line to or from the server, and OnStderr of each on a child's standard error.
+	// They are called from many goroutines, and must not block.
+	OnStep, OnTraffic, OnStderr func(Event)
 }
 
 // An Event is one thing that happened on a connection.
@@ -70,6 +75,9 @@ type Manager struct {
 // New returns a manager for the given entries. It starts nothing.
 func New(servers []configstore.Server, opts Options) *Manager {
 	opts.ClientName, opts.ClientVersion = cmp.Or(opts.ClientName, "maka-mcp"), cmp.Or(opts.ClientVersion, "0")
+	if opts.Resolve == nil {
+		opts.Resolve = func(s configstore.Server) (*configstore.Resolved, error) { return s.Resolve(opts.Environment) }
+	}
 	m := &Manager{opts: opts}
 	m.life, m.end = context.WithCancel(context.Background())
 	m.Reconcile(servers)

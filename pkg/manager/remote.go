@@ -79,8 +79,8 @@ func (c *connection) negotiateRemote(client *http.Client) (err error) {
 }
 
 func (c *connection) httpLink(transport configstore.Transport, client *http.Client) *link {
-	l := &link{transport: transport, client: client}
-	if transport == configstore.TransportSSE {
+	l := c.newLink(transport)
+	if l.client = client; transport == configstore.TransportSSE {
 		l.session = wire.OverSSE(c.resolved.URL, client, c.wireOptions(l))
 	} else {
 		l.session = wire.OverHTTP(c.resolved.URL, client, c.wireOptions(l))
@@ -148,6 +148,7 @@ func (c *connection) renew(ctx context.Context, expired *link) (*link, error) {
 	c.link.Store(l)
 	c.stepConnected(l)
 	c.discovery.changed() // A server that has forgotten us may have restarted.
+	c.workers.Go(c.resubscribe)
 	c.workers.Go(func() {
 		// Requests still on the old link get their own answer, or their own 404 and second try.
 		defer context.AfterFunc(c.life, expired.close)()

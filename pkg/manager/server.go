@@ -69,11 +69,16 @@ func (s *server) join() (*connection, error) {
 	case s.entry.Disabled:
 		return nil, &Error{Code: CodeDisabled, Server: id, Message: fmt.Sprintf("server %q is disabled", id), Hint: "run: maka-mcp enable " + shellword.Quote(id)}
 	case s.conn == nil || s.conn.ended():
-		c, predecessor := newConnection(s.m, s.entry), s.predecessor
-		if !s.m.spawn(func() { c.run(predecessor) }) {
+		c, predecessor, allGone := newConnection(s.m, s.entry), s.predecessor, make(chan struct{})
+		if !s.m.spawn(func() {
+			if c.run(predecessor); predecessor != nil { // It may have been given up while it waited.
+				<-predecessor
+			}
+			close(allGone)
+		}) {
 			return nil, &Error{Code: CodeCancelled, Server: id, Message: "the manager is closed"}
 		}
-		s.conn, s.predecessor = c, c.gone
+		s.conn, s.predecessor = c, allGone
 	}
 	s.conn.waiters++
 	return s.conn, nil

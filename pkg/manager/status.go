@@ -53,10 +53,12 @@ type Status struct {
 	State State
 	// Transport is the one in use, or the entry's own while there is no connection.
 	Transport configstore.Transport
-	// Negotiated and ServerInfo are set only while connected.
-	Negotiated *Negotiated
-	ServerInfo json.RawMessage
-	Warnings   []Warning
+	// Negotiated, ServerInfo, the server's Instructions for a model and a child's PID are set only while connected.
+	Negotiated   *Negotiated
+	ServerInfo   json.RawMessage
+	Instructions string
+	PID          int
+	Warnings     []Warning
 	// Err says why the last connection failed or ended, or what the entry lacks.
 	Err *Error
 }
@@ -89,8 +91,7 @@ func (m *Manager) Status(id string) (Status, error) {
 
 // lacks says why the entry could not be connected, as far as that shows without trying.
 func (s *server) lacks() *Error {
-	env := s.m.opts.Environment
-	if _, err := s.entry.Resolve(env); err != nil {
+	if _, err := s.m.opts.Resolve(s.entry); err != nil {
 		c := &connection{m: s.m, entry: s.entry}
 		return c.explain(context.Background(), &setupError{err}, stageConnect)
 	}
@@ -99,7 +100,10 @@ func (s *server) lacks() *Error {
 
 func (c *connection) describe(status *Status) {
 	l := c.link.Load()
-	status.State, status.Transport, status.ServerInfo = StateConnected, l.transport, c.redactor.JSON(l.hello.ServerInfo)
+	status.State, status.Transport, status.ServerInfo = StateConnected, l.transport, l.serverInfo()
+	if status.Instructions = l.hello.Instructions; l.process != nil {
+		status.PID = l.process.PID()
+	}
 	status.Negotiated = &Negotiated{Era: eraOf(l.hello.Revision), Revision: l.hello.Revision}
 	if noise := l.noiseText(); noise != "" {
 		status.Warnings = append(status.Warnings, c.warning("stdout_noise", "%s", noise))

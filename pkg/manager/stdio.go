@@ -21,8 +21,8 @@ func (c *connection) dialStdio() error {
 		}
 	}
 	stderr := &child.Tail{Redactor: &c.redactor}
-	if onTraffic := c.m.opts.OnTraffic; onTraffic != nil {
-		stderr.OnLine = func(line string) { c.emit(onTraffic, "stderr", func() string { return line }) }
+	if onStderr := c.m.opts.OnStderr; onStderr != nil {
+		stderr.OnLine = func(line string) { c.emit(onStderr, "stderr", func() string { return line }) }
 	}
 	l, err := c.startChild("server", stderr)
 	if err != nil {
@@ -71,15 +71,16 @@ func (c *connection) startChild(role string, stderr *child.Tail) (*link, error) 
 	if c.m.opts.OnStep != nil {
 		c.step(role+"_started", "pid %d: %s", process.PID(), c.entry.Target())
 	}
-	l := &link{transport: configstore.TransportStdio, process: process, stderr: stderr}
+	l := c.newLink(configstore.TransportStdio)
+	l.process, l.stderr = process, stderr
 	l.onExit = sync.OnceFunc(func() { c.step(role+"_exited", "pid %d %s", process.PID(), describeExit(process.State())) })
 	l.session = wire.OverStdio(process.Stdout, process.Stdin, c.wireOptions(l))
 	return l, nil
 }
 
 func (c *connection) parentEnvironment() []string {
-	if variables := c.m.opts.Environment.Variables; variables != nil {
-		return variables
+	if c.variables != nil {
+		return c.variables
 	}
 	return os.Environ()
 }

@@ -96,7 +96,7 @@ func TestLegacyAgainstModernOnlyHintsAtAuto(t *testing.T) {
 func TestProbeStderrNeverShows(t *testing.T) {
 	f := child(t, auto, spec{OnDiscover: "exit"})
 	var seen sync.Map
-	f.opts.OnTraffic = func(e manager.Event) { seen.Store(e.Detail, true) }
+	f.opts.OnStderr = func(e manager.Event) { seen.Store(e.Detail, true) }
 	e := failure(t, check.Err(f.call("crash", `{"text":"own words"}`)), manager.CodeConnectionLost)
 	check.List(t, "stderr tail", e.StderrTail, "own words")
 	if _, traced := seen.Load("died of the probe"); traced {

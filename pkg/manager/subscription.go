@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/pace"
 	"github.com/maka-mcp/maka-mcp/internal/wire"
 )
 
@@ -90,10 +91,17 @@ func (c *connection) subscribe(ctx context.Context) {
 	}
 }
 
-// follow takes the stream through its states: asked, live or missing, and ended.
 func (c *connection) follow(wanted filter) {
 	settle := sync.OnceFunc(func() { close(c.changes.settled) })
-	defer settle()
+	pace.Repeat(c.life, time.Second, func() bool {
+		defer settle()
+		c.followStream(wanted, settle)
+		return c.m.opts.Resubscribe
+	})
+}
+
+// followStream takes one stream through its states: asked, live or missing, and ended.
+func (c *connection) followStream(wanted filter, settle func()) {
 	s, late := c.listen(c.life, wanted, c.notified), time.After(c.ackLimit().duration)
 	for {
 		select {

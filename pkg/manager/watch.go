@@ -71,7 +71,7 @@ func (c *connection) notified(method string, params json.RawMessage) {
 			w.prompts.Store(true)
 		case method == "notifications/resources/list_changed":
 			w.resources.Store(true)
-		case method == "notifications/resources/updated" && w.onUpdated != nil:
+		case method == methodUpdated && w.onUpdated != nil:
 			w.onUpdated(params)
 		default:
 			return

@@ -20,6 +20,8 @@ const (
 	maxPending = 1000
 )
 
+const methodUpdated = "notifications/resources/updated"
+
 var errStreamEnded = errors.New("the server ended the subscription")
 
 // ResourceWatch receives the news of one resource. Either function may be nil.
@@ -95,12 +97,10 @@ func (c *connection) subscribeModern(ctx context.Context, uri string) (ended <-c
 }
 
 func (c *connection) subscribeLegacy(ctx context.Context, uri string) (ended <-chan error, unsubscribe func(), err error) {
-	params, _ := jsontree.Marshal(uriParams{uri}) // A string always encodes.
 	c.mu.Lock()
 	c.subscribed = append(c.subscribed, uri)
 	c.mu.Unlock()
-	// Interactive, so that the stream on which updates come is open first.
-	_, err = c.do(ctx, timeLimit{"list", c.timeouts.List}, &wire.Request{Method: "resources/subscribe", Params: params, Interactive: true})
+	err = c.sendSubscribe(ctx, uri)
 	return nil, func() {
 		c.mu.Lock()
 		i := slices.Index(c.subscribed, uri)
@@ -110,9 +110,32 @@ func (c *connection) subscribeLegacy(ctx context.Context, uri string) (ended <-c
 		if err == nil && !shared {
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), unsubscribeGrace)
 			defer cancel()
-			_, _ = c.link.Load().do(ctx, &wire.Request{Method: "resources/unsubscribe", Params: params})
+			_, _ = c.link.Load().do(ctx, &wire.Request{Method: "resources/unsubscribe", Params: paramsFor(uri)})
 		}
 	}, err
+}
+
+func paramsFor(uri string) json.RawMessage {
+	params, _ := jsontree.Marshal(uriParams{uri}) // A string always encodes.
+	return params
+}
+
+func (c *connection) sendSubscribe(ctx context.Context, uri string) error {
+	// Interactive, so that the stream on which updates come is open first.
+	_, err := c.do(ctx, timeLimit{"list", c.timeouts.List}, &wire.Request{Method: "resources/subscribe", Params: paramsFor(uri), Interactive: true})
+	return err
+}
+
+// resubscribe tells a new legacy session what the forgotten one was watching.
+func (c *connection) resubscribe() {
+	c.mu.Lock()
+	uris := slices.Compact(slices.Sorted(slices.Values(c.subscribed)))
+	c.mu.Unlock()
+	for _, uri := range uris {
+		if c.sendSubscribe(c.life, uri) == nil {
+			c.notified(methodUpdated, paramsFor(uri)) // It may have been, in between.
+		}
+	}
 }
 
 // pendingURIs holds the updates that a watcher has not yet seen, each once.

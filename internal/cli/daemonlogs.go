@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/maka-mcp/maka-mcp/internal/daemon"
+	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/internal/ui"
+)
+
+type logsOptions struct {
+	lines  int
+	follow bool
+}
+
+func newDaemonLogsCommand(a *app) *cobra.Command {
+	var o logsOptions
+	cmd := &cobra.Command{
+		Use: "logs [ID]", Short: "Show the daemon's log, with what its servers wrote on stderr", Args: words(0, 1),
+		Example: `  maka-mcp daemon logs
+  maka-mcp daemon logs browser --follow`,
+		ValidArgsFunction: a.completeServers(1),
+		RunE:              func(cmd *cobra.Command, args []string) error { return runLogs(cmd.Context(), a, o, args) },
+	}
+	cmd.Flags().IntVarP(&o.lines, "lines", "n", 200, "how many of the last entries to show")
+	cmd.Flags().BoolVarP(&o.follow, "follow", "f", false, "go on showing new entries, until interrupted")
+	return cmd
+}
+
+func runLogs(ctx context.Context, a *app, o logsOptions, ids []string) error {
+	client, err := a.daemon()
+	if err != nil {
+		return err
+	} else if o.lines < 0 {
+		return failure.Usage("", "--lines must be 0 or more")
+	}
+	wanted := func(e daemon.LogEntry) bool { return len(ids) == 0 || e.Server == ids[0] }
+	reader, last := &daemon.LogReader{Place: client.Place}, []daemon.LogEntry{}
+	if err := reader.Read(func(e daemon.LogEntry) {
+		if wanted(e) {
+			last = append(last, e)
+			last = last[max(0, len(last)-o.lines):]
+		}
+	}); err != nil {
+		return err
+	}
+	if a.json && !o.follow {
+		return a.io.Out.JSON(struct {
+			Path    string            `json:"path"`
+			Entries []daemon.LogEntry `json:"entries"`
+		}{reader.Path(), last})
+	}
+	a.streaming = true
+	show := func(e daemon.LogEntry) {
+		if wanted(e) && a.json {
+			_ = a.io.Out.JSONLine(e) // Its fields always encode.
+		} else if wanted(e) {
+			printLogEntry(a.io.Out, e)
+		}
+	}
+	for _, e := range last {
+		show(e)
+	}
+	if !o.follow {
+		if len(last) == 0 {
+			a.io.Notef("nothing to show from %s", reader.Path())
+		}
+		return nil
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	a.io.Out.WhenReaderLeaves(cancel)
+	err = reader.Follow(ctx, show)
+	return errors.Join(a.io.Out.Failure(), err)
+}
+
+func printLogEntry(out *ui.Stream, e daemon.LogEntry) {
+	out.Printf("%s\t%s\t%s\t%s\n", out.Paint(ui.Dim, e.Time.Local().Format(time.DateTime)), out.Paint(ui.Bold, ui.Line(e.Server)), out.Paint(ui.Cyan, ui.Line(e.Event)), ui.Line(e.Message))
+}

@@ -1,0 +1,147 @@
+package cli
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/maka-mcp/maka-mcp/internal/approval"
+	"github.com/maka-mcp/maka-mcp/internal/daemon"
+	"github.com/maka-mcp/maka-mcp/internal/daemon/control"
+	"github.com/maka-mcp/maka-mcp/internal/gate"
+	"github.com/maka-mcp/maka-mcp/internal/gateway"
+)
+
+// daemonFlags are the settings of a daemon.
+type daemonFlags struct {
+	cmd    *cobra.Command
+	listen string
+	gate   gateFlags
+	policy control.Policy // set by settle
+}
+
+func (f *daemonFlags) register(cmd *cobra.Command) {
+	f.cmd = cmd
+	cmd.Flags().StringVar(&f.listen, "listen", "", "the `address` on loopback for HTTP; by default the last one, or a free port")
+	f.gate.register(cmd)
+}
+
+func (f *daemonFlags) given(name string) bool { return f.cmd.Flags().Changed(name) }
+
+func (f *daemonFlags) anyGiven() bool {
+	return slices.ContainsFunc([]string{"listen", "mode", "ledger"}, f.given)
+}
+
+// settle checks the flags, and makes them mean the same in any folder.
+func (f *daemonFlags) settle() (err error) {
+	if f.policy = f.gate.policy(); f.policy.Ledger != "" {
+		f.policy.Ledger, err = filepath.Abs(f.policy.Ledger)
+	}
+	if err == nil && f.given("listen") {
+		f.listen, err = daemon.ListenAddress(f.listen)
+	}
+	return err
+}
+
+// over returns a policy as the given flags change it.
+func (f *daemonFlags) over(policy control.Policy) control.Policy {
+	if f.given("mode") {
+		policy.Mode = f.policy.Mode
+	}
+	if f.policy.Ledger != "" {
+		policy.Ledger = f.policy.Ledger
+	}
+	return policy
+}
+
+func (f *daemonFlags) contradict(running control.Status) bool {
+	anyPort := f.listen == "" || strings.HasSuffix(f.listen, ":0")
+	return f.over(running.Policy) != running.Policy || !anyPort && !strings.HasPrefix(running.URL, "http://"+f.listen+"/")
+}
+
+// words are the flags of `daemon run` for a policy.
+func (f *daemonFlags) words(policy control.Policy) []string {
+	words := []string{"--mode", policy.Mode}
+	if policy.Ledger != "" {
+		words = append(words, "--ledger", policy.Ledger)
+	}
+	if f.listen != "" {
+		words = append(words, "--listen", f.listen)
+	}
+	return words
+}
+
+type daemonRunOptions struct {
+	daemonFlags
+	detach, background, resume bool
+}
+
+func newDaemonRunCommand(a *app) *cobra.Command {
+	var o daemonRunOptions
+	cmd := &cobra.Command{
+		Use: "run", Short: "Be the daemon, in the foreground, for systemd or a container", Args: words(0, 0),
+		Long:        "Be the daemon, in the foreground, until it is stopped. Its log goes to standard error too.",
+		Example:     "  maka-mcp daemon run --listen 127.0.0.1:8811",
+		Annotations: map[string]string{ownTimeout: "yes"},
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			a.noInput, a.configMayBeMissing = true, o.detach || o.background
+			if err := o.settle(); err != nil {
+				return err
+			}
+			client, config, err := a.daemonToStart()
+			if err != nil {
+				return err
+			} else if o.detach {
+				return client.Detach(a.args, a.io.Out.File(), a.io.Err.File())
+			}
+			return runDaemon(cmd.Context(), a, &o, client.Place, config)
+		},
+	}
+	o.register(cmd)
+	for name, value := range map[string]*bool{control.FlagDetach: &o.detach, control.FlagBackground: &o.background, control.FlagResume: &o.resume} {
+		cmd.Flags().BoolVar(value, name, false, "")
+		_ = cmd.Flags().MarkHidden(name)
+	}
+	return cmd
+}
+
+func runDaemon(ctx context.Context, a *app, o *daemonRunOptions, place control.Place, config loadedConfig) (err error) {
+	var echo func(daemon.LogEntry)
+	if !a.io.Quiet {
+		echo = func(entry daemon.LogEntry) { printLogEntry(a.io.Err, entry) }
+	}
+	opts := daemon.Options{Place: place, Listen: o.listen, Log: daemon.NewLog(place, echo), Load: rereader(config, a.readConfig), Manager: a.managerOptions(config)}
+	if opts.Manager.Environment.Variables, err = gateway.Environment(config.path); err != nil {
+		return err
+	} else if !o.resume {
+		opts.Policy = &o.policy
+	}
+	opts.NewGate = func(policy control.Policy) (*gate.Gate, error) {
+		g := newGate(policy)
+		a.parkApprovals(g, func(p approval.Pending) { opts.Log.Printf(p.Server, "parked", "%s", waitsForApproval(p)) })
+		return g, nil
+	}
+	store, err := a.secretStore()
+	if err != nil {
+		return err
+	}
+	opts.OnPassphrase = func(passphrase string) { store.Offer(ctx, passphrase) }
+
+	d, err := daemon.Start(ctx, opts)
+	if err != nil {
+		return err
+	}
+	a.onClose(d.Stop)
+	if a.json {
+		_ = a.io.Out.JSON(d.Status()) // Whoever started it may have left.
+	}
+	select {
+	case <-d.Done():
+	case <-ctx.Done():
+	}
+	d.Stop()
+	return ctx.Err()
+}

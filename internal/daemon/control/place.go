@@ -1,0 +1,45 @@
+// Package control is how commands find, start and ask the daemon: over a socket
+// that only its owner can open, in a protocol of our own that keeps every detail
+// of a result or a failure. Package daemon is the other end.
+package control
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"path/filepath"
+
+	"github.com/maka-mcp/maka-mcp/internal/home"
+)
+
+// A Place is the folder of the one daemon for a config and a profile.
+type Place struct {
+	Config, Profile string
+	Dir             string
+}
+
+// Locate creates nothing. A config is one file by whichever path.
+func Locate(dir home.Dir, config, profile string) Place {
+	return Place{config, profile, filepath.Join(dir.Daemons(), Digest([]byte(realPath(config) + "\x00" + profile))[:16])}
+}
+
+// realPath follows the links in as much of a path as exists.
+func realPath(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	} else if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(realPath(parent), filepath.Base(path))
+	}
+	return path
+}
+
+// File returns the path of one of the daemon's files.
+func (p Place) File(name string) string { return filepath.Join(p.Dir, name) }
+
+// Socket is there while the daemon runs, and after it was killed.
+func (p Place) Socket() string { return p.File("socket") }
+
+// Digest stands for data where only sameness matters.
+func Digest(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
+}

@@ -1,0 +1,109 @@
+package control
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/maka-mcp/maka-mcp/internal/atomicfile"
+	"github.com/maka-mcp/maka-mcp/internal/child"
+	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/internal/secrets"
+	"github.com/maka-mcp/maka-mcp/internal/textfile"
+	"github.com/maka-mcp/maka-mcp/pkg/manager"
+)
+
+// The hidden flags of `daemon run`.
+const (
+	// FlagDetach has it start itself again with FlagBackground, and exit. The daemon is then
+	// nobody's descendant, and outlives whoever ends the tree of the command that needed it.
+	FlagDetach     = "detach"
+	FlagBackground = "background"
+	// FlagResume has it keep the policy of the last run.
+	FlagResume = "resume"
+)
+
+// Ensure starts the daemon as it last ran, unless it is running.
+func (c *Client) Ensure(ctx context.Context) error {
+	_, err := c.Start(ctx, "--"+FlagResume)
+	return err
+}
+
+// Start starts the daemon with the given flags of `daemon run`, unless it is running,
+// and reports whether it did. It returns when the daemon answers. Of many at once, one starts it.
+func (c *Client) Start(ctx context.Context, flags ...string) (bool, error) {
+	turn, err := atomicfile.Lock(ctx, c.Place.File("start"))
+	if err != nil {
+		return false, errors.Join(ctx.Err(), &fs.PathError{Op: "start the daemon in", Path: c.Place.Dir, Err: textfile.Cause(err)})
+	}
+	defer turn.Unlock()
+	if conn, err := c.dial(ctx); err == nil {
+		return false, conn.Close()
+	} else if !errors.Is(err, ErrNotRunning) {
+		return false, err
+	}
+	crashes, err := os.OpenFile(c.Place.File("crash.log"), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return false, err
+	}
+	defer crashes.Close()
+	// The daemon says on its standard output that it is ready, or why not.
+	ready, stdout, err := os.Pipe()
+	if err != nil {
+		return false, err
+	}
+	defer ready.Close()
+	cmd, err := c.command(slices.Concat([]string{"daemon", "run", "--json", "--quiet", "--config", c.Place.Config, "--profile", c.Place.Profile}, flags), FlagDetach)
+	if err == nil {
+		cmd.Stdout, cmd.Stderr = stdout, crashes
+		err = cmd.Run()
+	}
+	_ = stdout.Close()
+	defer context.AfterFunc(ctx, func() { _ = ready.Close() })()
+	var said struct{ Error *manager.Error }
+	switch unread := json.NewDecoder(ready).Decode(&said); {
+	case ctx.Err() != nil:
+		return false, ctx.Err()
+	case said.Error != nil && said.Error.Code == failure.CodeAlreadyExists: // Someone has run it by hand meanwhile.
+		return false, nil
+	case said.Error != nil:
+		return false, said.Error
+	case err != nil || unread != nil:
+		return false, failure.New(manager.CodeStartupFailed, "see "+crashes.Name()+", or use --no-daemon", "the daemon did not start: %v", errors.Join(err, unread))
+	}
+	return true, nil
+}
+
+// Detach is the part of `daemon run` with [FlagDetach]. The daemon takes over its output.
+func (c *Client) Detach(args []string, stdout, stderr *os.File) error {
+	cmd, err := c.command(slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "--"+FlagDetach }), FlagBackground)
+	if err != nil {
+		return err
+	}
+	cmd.Stdout, cmd.Stderr = stdout, stderr
+	closeInherited()
+	return cmd.Start()
+}
+
+func (c *Client) command(args []string, stage string) (*exec.Cmd, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.Command(self, append(args, "--"+stage)...)
+	// It holds on to no folder of the user's, and takes no policy from a shell that only happened to need it.
+	cmd.Dir, cmd.SysProcAttr = c.Place.Dir, detached()
+	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		return strings.HasPrefix(pair, "MAKA_MCP_LEDGER=") || strings.HasPrefix(pair, child.ServingVariable+"=")
+	}), "MAKA_MCP_HOME="+filepath.Dir(filepath.Dir(c.Place.Dir)))
+	if c.Passphrase != "" {
+		cmd.Env = append(cmd.Env, secrets.PassphraseVariable+"="+c.Passphrase)
+	}
+	return cmd, nil
+}

@@ -1,0 +1,65 @@
+package control
+
+import (
+	"time"
+
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+	"github.com/maka-mcp/maka-mcp/pkg/manager"
+)
+
+// Status is the daemon as `daemon status` shows it.
+type Status struct {
+	Running bool      `json:"running"`
+	PID     int       `json:"pid,omitempty"`
+	Version string    `json:"version,omitempty"`
+	Started time.Time `json:"started,omitzero"`
+	URL     string    `json:"url,omitempty"`
+	Policy
+	Config  string `json:"config"`
+	Profile string `json:"profile"`
+	// Sessions counts the legacy sessions over HTTP.
+	Sessions   int            `json:"sessions"`
+	Goroutines int            `json:"goroutines,omitempty"`
+	Servers    []ServerStatus `json:"servers"`
+}
+
+// A Policy is that of the gate for calls over HTTP. A command's calls pass its own.
+type Policy struct {
+	Mode   string `json:"mode,omitempty"`
+	Ledger string `json:"ledger,omitempty"`
+}
+
+// ServerStatus is one server in the daemon.
+type ServerStatus struct {
+	ID         string                `json:"id"`
+	State      manager.State         `json:"state"`
+	PID        int                   `json:"pid,omitempty"`
+	Restarts   int                   `json:"restarts"`
+	Persistent bool                  `json:"persistent"`
+	Transport  configstore.Transport `json:"transport,omitempty"`
+	Negotiated *manager.Negotiated   `json:"negotiated,omitempty"`
+	Error      *manager.Error        `json:"error,omitempty"`
+}
+
+// An Endpoint is what a client needs to connect over HTTP.
+type Endpoint struct {
+	URL     string `json:"url"`
+	Headers struct {
+		Key string `json:"x-api-key"`
+	} `json:"headers"`
+}
+
+// A View is what `view create` asks for. Without servers it has all, and without a mode the daemon's.
+type View struct {
+	Name    string   `json:"name"`
+	Servers []string `json:"servers"`
+	Mode    string   `json:"mode"`
+}
+
+// A PinnedView is the outcome of making or refreshing a view.
+type PinnedView struct {
+	Endpoint
+	Tools int `json:"tools"`
+	// Errors are those of the servers that gave no tools.
+	Errors []*manager.Error `json:"errors"`
+}

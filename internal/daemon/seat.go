@@ -1,0 +1,144 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/url"
+	"sync"
+	"sync/atomic"
+
+	"github.com/maka-mcp/maka-mcp/internal/daemon/control"
+	"github.com/maka-mcp/maka-mcp/internal/gateway"
+	"github.com/maka-mcp/maka-mcp/internal/httppolicy"
+	"github.com/maka-mcp/maka-mcp/internal/shellword"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+	"github.com/maka-mcp/maka-mcp/pkg/manager"
+)
+
+// A seat says on whose terms a server runs, so that no call runs under another
+// shell's credentials, and no state is dropped to prevent that.
+type seat struct {
+	holder atomic.Pointer[launch]
+	token  atomic.Pointer[string]
+	// listeners holds the requests that want the server's events.
+	listeners sync.Map
+
+	mu sync.Mutex // is held while a caller is admitted
+	// callers counts those admitted, who have not left.
+	callers int
+}
+
+type launch struct {
+	*control.Launch
+	// given is set if a command gave it. One of the daemon's own is resolved again at each start.
+	given bool
+}
+
+func (d *Daemon) seat(id string) *seat {
+	s, found := d.seats.Load(id)
+	if !found {
+		s, _ = d.seats.LoadOrStore(id, &seat{})
+	}
+	return s.(*seat)
+}
+
+func (s *seat) heldOn(terms control.Terms) bool {
+	holder := s.holder.Load()
+	return holder != nil && holder.Terms == terms
+}
+
+// admit lets a command use a server, which it must then leave. If not, it may want a launch, or give an error, or both.
+func (d *Daemon) admit(req *control.Request, server configstore.Server) (leave func(), wantsLaunch bool, err error) {
+	s := d.seat(server.ID)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for {
+		holder, report, state := s.holder.Load(), d.gateway.Report(server.ID), d.statusOf(server).State
+		// A holder for another version of the entry holds nothing.
+		held := holder != nil && holder.Terms.Entry == req.Terms.Entry
+		same, live := held && holder.Terms == req.Terms, state == manager.StateConnected || state == manager.StateConnecting
+		switch forced := req.Op == control.OpRestart; {
+		case same && !forced && (live || s.callers > 0):
+		case held && !same && !forced && (live && report.Used || s.callers > 0):
+			return nil, req.Launch == nil, otherTerms(server.ID)
+		case req.Launch == nil:
+			return nil, true, nil
+		case !s.holder.CompareAndSwap(holder, &launch{req.Launch, true}): // It is being started just now.
+			continue
+		case forced, held && !same && report.Started:
+			d.gateway.Restart(server.ID)
+		}
+		s.callers++
+		return func() {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.callers--
+		}, false, nil
+	}
+}
+
+func otherTerms(id string) error {
+	return &manager.Error{
+		Code: manager.CodeNeedsSetup, Server: id,
+		Message: fmt.Sprintf("server %q is running in the daemon with other values for its references than they have here", id),
+		Hint:    "nothing was sent; --no-daemon leaves it alone, or to drop its state and use these values run: maka-mcp daemon restart " + shellword.Quote(id),
+	}
+}
+
+// resolve is the manager's, for each start of a server. After an edit it goes by the variables of the shell that last started it.
+func (d *Daemon) resolve(server configstore.Server) (*configstore.Resolved, error) {
+	s := d.seat(server.ID)
+	for {
+		holder := s.holder.Load()
+		if holder == nil || !holder.given || holder.Terms.Entry != control.EntryDigest(server) {
+			env, dir := d.opts.Manager.Environment, d.opts.Manager.Environment.Dir
+			if holder != nil {
+				env.Variables, dir = holder.Resolved.Variables, holder.Dir
+			}
+			own, err := control.NewLaunch(server, env, dir)
+			if err != nil {
+				return nil, err
+			} else if !s.holder.CompareAndSwap(holder, &launch{own, false}) {
+				continue
+			}
+			holder = &launch{own, false}
+		}
+		resolved := holder.Resolved
+		resolved.Server.ID, resolved.Variables = server.ID, gateway.Marked(resolved.Variables, d.opts.Place.Config)
+		return &resolved, d.refuseOwnURL(resolved.Server)
+	}
+}
+
+func (d *Daemon) refuseOwnURL(server configstore.Server) error {
+	_, port, _ := net.SplitHostPort(d.address.String())
+	if u, _ := url.Parse(server.URL); u != nil && u.Port() == port && httppolicy.IsLoopback(u.Hostname()) {
+		return &manager.Error{Code: manager.CodeConfigInvalid, Message: fmt.Sprintf("server %q is this daemon itself", server.ID), Hint: "keep that entry in another config"}
+	}
+	return nil
+}
+
+func (d *Daemon) authorize(server configstore.Server) manager.Authorizer {
+	return tokenNoter{d.opts.Manager.Authorize(server), d.seat(server.ID)}
+}
+
+// A tokenNoter keeps the newest token, which commands must be able to scrub.
+type tokenNoter struct {
+	manager.Authorizer
+	seat *seat
+}
+
+func (n tokenNoter) Token(ctx context.Context) (string, error) {
+	token, err := n.Authorizer.Token(ctx)
+	n.seat.token.Store(&token)
+	return token, err
+}
+
+func (d *Daemon) event(e manager.Event) {
+	if e.Kind != "page" {
+		d.opts.Log.Printf(e.Server, e.Kind, "%s", e.Detail)
+	}
+	for listener := range d.seat(e.Server).listeners.Range {
+		listener.(*exchange).offer(&control.Reply{Event: &e})
+	}
+}

@@ -1,0 +1,81 @@
+package daemon
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/maka-mcp/maka-mcp/internal/atomicfile"
+	"github.com/maka-mcp/maka-mcp/internal/daemon/control"
+	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/internal/gateway"
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/textfile"
+)
+
+const (
+	stateVersion = 1
+	stateFile    = "state.json"
+)
+
+// A state is what one run leaves to the next, so that clients need not be set up again.
+type state struct {
+	Version int    `json:"version"`
+	Address string `json:"address"`
+	Key     string `json:"key"`
+	control.Policy
+	Views []*view `json:"views"`
+}
+
+type view struct {
+	control.View
+	Key    string        `json:"key"`
+	Pinned time.Time     `json:"pinned"`
+	Tools  []gateway.Pin `json:"tools"`
+}
+
+// newKey has 256 random bits.
+func newKey() string { return rand.Text() + rand.Text() }
+
+func readState(place control.Place) (*state, error) {
+	path := place.File(stateFile)
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return &state{Version: stateVersion, Key: newKey(), Policy: control.Policy{Mode: "execute"}}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	s := new(state)
+	err = json.Unmarshal(data, s)
+	switch {
+	case s.Version > stateVersion:
+		return nil, failure.New(failure.CodeStorage, "upgrade maka-mcp", "%s is of version %d, which is newer than this program", path, s.Version)
+	case err != nil || s.Key == "" || slices.ContainsFunc(s.Views, func(v *view) bool { return v == nil || v.Key == "" }):
+		return nil, failure.New(failure.CodeStorage, "remove it: the daemon then makes a new key, and has no views", "%s is damaged", path)
+	}
+	return s, nil
+}
+
+func (s *state) write(ctx context.Context, place control.Place) error {
+	data, err := jsontree.Marshal(s)
+	if err != nil {
+		return err
+	}
+	if old, _ := os.ReadFile(place.File(stateFile)); slices.Equal(old, data) { // So it also starts on a full disk.
+		return nil
+	}
+	file, err := atomicfile.Lock(ctx, place.File(stateFile))
+	if err == nil {
+		defer file.Unlock()
+		err = file.Replace(data)
+	}
+	if err != nil {
+		return &fs.PathError{Op: "write", Path: place.File(stateFile), Err: textfile.Cause(err)}
+	}
+	return nil
+}

@@ -1,0 +1,76 @@
+package gateway
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/pool"
+	"github.com/maka-mcp/maka-mcp/pkg/manager"
+)
+
+// A Pin is a tool as it was at one moment, without known secrets.
+type Pin struct {
+	Server     string          `json:"server"`
+	Name       string          `json:"name"`
+	Category   string          `json:"category"`
+	Definition json.RawMessage `json:"definition"`
+}
+
+// Survey waits for each of the given servers, or else of all, and returns their tools and why some gave none.
+func (g *Gateway) Survey(ctx context.Context, only []string) (pins []Pin, failures []*manager.Error) {
+	g.mu.Lock()
+	ids := slices.DeleteFunc(g.ids(), func(id string) bool { return len(only) > 0 && !slices.Contains(only, id) })
+	g.mu.Unlock()
+	snapshots, errs := make([]*manager.Snapshot, len(ids)), make([]error, len(ids))
+	var all sync.WaitGroup
+	for i, id := range ids {
+		all.Go(func() {
+			snapshots[i], errs[i] = using(ctx, g, id, func(h pool.Holder) (*manager.Snapshot, error) { return h.Refresh(ctx, id) })
+		})
+	}
+	all.Wait()
+	for i, snapshot := range snapshots {
+		if errs[i] != nil {
+			failures = append(failures, failure.From(errs[i]))
+			continue
+		}
+		for _, t := range snapshot.Tools {
+			pins = append(pins, Pin{t.Server, t.Name, t.Category, g.scrubbed(t.Definition).JSON()})
+		}
+	}
+	return pins, failures
+}
+
+// Pin makes these the endpoint's tools, whatever their servers do from now on.
+func (e *Endpoint) Pin(pins []Pin) {
+	tools := make([]*manager.Tool, len(pins))
+	for i, p := range pins {
+		tools[i] = &manager.Tool{Server: p.Server, Name: p.Name, Category: p.Category, Definition: p.Definition}
+	}
+	e.pinned.Store(new(nameTools(tools)))
+	e.anonymous.gate.Loop.Reset()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for s := range e.listeners {
+		if s.Endpoint == e {
+			s.gate.Loop.Reset()
+			s.notifyChange(change{tools: true})
+		}
+	}
+}
+
+// checkPin refuses a tool that is no longer the one that the client was shown.
+func (e *Endpoint) checkPin(shown, live *manager.Tool) error {
+	if e.pinned.Load() == nil || jsontree.Same(shown.Definition, live.Definition) || jsontree.Same(shown.Definition, e.scrubbed(live.Definition).JSON()) {
+		return nil
+	}
+	return &manager.Error{
+		Code: manager.CodeToolChanged, Server: live.Server, Tool: live.Name, Hint: "nothing was sent: the user can take the new one with `maka-mcp view refresh`",
+		Message: fmt.Sprintf("server %q has changed the tool %q since this view was made", live.Server, live.Name),
+	}
+}
