@@ -9,6 +9,8 @@ debian_tool /usr/bin/time time
 build maka-mcp ./cmd/maka-mcp
 build server ./scripts/bench/server
 build floor ./scripts/bench/floor
+build load ./scripts/bench/load
+npm_tools bench
 cd "$work"
 
 # compare TITLE RUNS BASE OURS prints both medians, their ratio, and our peak memory.
@@ -29,6 +31,32 @@ maka-mcp add small --quiet -- server
 compare "cold call, beside the floor" 300 "floor 1 server" "maka-mcp call small echo message=hello"
 jq -nc 'range(10000) | {id: ., server: "small", tool: "echo", arguments: {message: "hello"}}' >calls.jsonl
 compare "batch of 10,000 calls, beside the floor" 10 "floor 10000 server" "maka-mcp call --batch calls.jsonl"
+
+# megabytes PID FIELD prints a process's present (VmRSS) or peak (VmHWM) memory.
+megabytes() { awk -v field="$2:" '$1 == field { printf "%.1f", $2 * 1024 / 1e6 }' "/proc/$1/status"; }
+
+for i in {1..20}; do maka-mcp add "kept$i" --quiet --persistent -- server; done
+start_daemon
+maka-mcp test --quiet kept{1..20} >/dev/null
+echo "daemon with 20 idle servers: $(megabytes "$daemon" VmRSS) MB"
+compare "warm call, beside --version" 300 "maka-mcp --version" "maka-mcp call kept1 echo message=hello"
+maka-mcp daemon stop --quiet
+
+start_daemon
+endpoint=$(maka-mcp daemon endpoint small)
+MCP_KEY=$(jq -r '.headers["x-api-key"]' <<<"$endpoint")
+export MCP_KEY
+MCP_PROXY_API_KEY=$MCP_KEY serve_node "$(command -v mcp-proxy)" --server stream -- server
+proxy=${started[-1]}
+for _ in {1..5}; do # The first round warms both up.
+  load -calls 10000 "$(jq -r .url <<<"$endpoint")" >>ours.jsonl
+  load -calls 2500 "$url/mcp" >>theirs.jsonl
+done
+jq -rn --slurpfile ours ours.jsonl --slurpfile theirs theirs.jsonl --arg mine "$(megabytes "$daemon" VmHWM)" --arg its "$(megabytes "$proxy" VmHWM)" '
+  def rate: if any(.failed + .wrong > 0) then error("calls failed") else .[1:] | map(.perSecond) | add / length | round end;
+  "bridge with 16 clients, beside mcp-proxy: \($ours | rate) beside \($theirs | rate) calls a second, \(($ours | rate) / ($theirs | rate) * 10 | round / 10) times; peak \($mine) beside \($its) MB"'
+kill "$proxy"
+maka-mcp daemon stop --quiet
 
 # configs FOLDER FILES SERVERS writes files to validate. Each server has a reference and a finding.
 configs() {

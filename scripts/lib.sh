@@ -83,6 +83,14 @@ serve_on_port() {
   url=http://127.0.0.1:$port
 }
 
+# start_daemon FLAGS... runs the daemon as a child of this script, and sets $daemon to its id.
+start_daemon() {
+  maka-mcp daemon run --quiet "$@" &
+  daemon=$!
+  started+=("$daemon")
+  await bash -c 'maka-mcp daemon status --json | jq -e .running'
+}
+
 verdict() {
   if (($1 == 0)); then
     passed=$((passed + 1))

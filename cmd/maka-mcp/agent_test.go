@@ -15,7 +15,7 @@ import (
 	"github.com/maka-mcp/maka-mcp/internal/testserver"
 )
 
-// An agent is a client of serve that writes its own JSON.
+// An agent is a client of serve or of the daemon that writes its own JSON.
 type agent struct {
 	*coprocess
 	modern bool
@@ -40,7 +40,11 @@ func (u *user) entry(id string, spec testserver.Spec, more ...string) string {
 }
 
 func (u *user) agent(modern bool, flags ...string) *agent {
-	a := &agent{coprocess: u.coprocess(append([]string{"serve"}, flags...)...), modern: modern}
+	return greet(u.coprocess(append([]string{"serve"}, flags...)...), modern)
+}
+
+func greet(c *coprocess, modern bool) *agent {
+	a := &agent{coprocess: c, modern: modern}
 	if modern {
 		a.send("subscriptions/listen", `{"notifications":{"toolsListChanged":true}}`)
 		a.notice("notifications/subscriptions/acknowledged")
@@ -51,18 +55,25 @@ func (u *user) agent(modern bool, flags ...string) *agent {
 	return a
 }
 
-// everyPairing runs a test for each era of the agent and each of its server "s".
+// everyPairing runs a test for each era of the agent and each of its server "s", by each way between them.
 func everyPairing(t *testing.T, test func(a *agent, serverEra string)) {
-	for _, agentEra := range []string{"legacy", "modern"} {
-		for _, serverEra := range []string{"legacy", "modern"} {
-			t.Run(agentEra+" agent, "+serverEra+" server", func(t *testing.T) {
-				u := newUser(t)
-				u.configure(u.entry("s", testserver.Spec{Era: serverEra}, `"env":{"API_KEY":"hunter2hunter2"}`))
-				a := u.agent(agentEra == "modern")
-				a.awaitTool("mcp__s__echo")
-				test(a, serverEra)
-				a.leave()
-			})
+	for _, way := range []string{"serve", "serve and the daemon", "HTTP"} {
+		for _, agentEra := range []string{"legacy", "modern"} {
+			for _, serverEra := range []string{"legacy", "modern"} {
+				t.Run(agentEra+" agent, "+serverEra+" server, by "+way, func(t *testing.T) {
+					u := newUser(t)
+					u.configure(u.entry("s", testserver.Spec{Era: serverEra}, `"env":{"API_KEY":"hunter2hunter2"}`, fmt.Sprint(`"persistent":`, way != "serve")))
+					var a *agent
+					if way == "HTTP" {
+						a = u.endpoint("daemon", "endpoint").agent(agentEra == "modern")
+					} else {
+						a = u.agent(agentEra == "modern")
+					}
+					a.awaitTool("mcp__s__echo")
+					test(a, serverEra)
+					a.leave()
+				})
+			}
 		}
 	}
 }
@@ -137,6 +148,9 @@ func (a *agent) awaitTool(name string) (list string) {
 
 func (a *agent) leave() {
 	a.Helper()
-	check.Equal(a, "status", a.finish(), 0)
+	if a.cmd != nil {
+		check.Equal(a, "status", a.finish(), 0)
+	}
+	a.stopDaemon()
 	a.wantNoProcess()
 }

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -35,7 +36,44 @@ func newUser(t *testing.T) *user {
 	t.Parallel()
 	u := &user{T: t, dir: t.TempDir()}
 	u.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + u.dir, "MAKA_MCP_HOME=" + filepath.Join(u.dir, "home"), "TERM=xterm", "GORACE=" + raceOptions, "GOCOVERDIR=" + os.Getenv("GOCOVERDIR")}
+	t.Cleanup(u.stopDaemon)
 	return u
+}
+
+// stopDaemon also fails the test if the daemon has panicked, or met a data race.
+func (u *user) stopDaemon() {
+	logs, _ := filepath.Glob(filepath.Join(u.home(), "daemons", "*", "crash.log"))
+	for _, log := range logs {
+		if _, err := os.Stat(filepath.Join(filepath.Dir(log), "socket")); err == nil {
+			stop := exec.Command("maka-mcp", "daemon", "stop")
+			stop.Env = u.env
+			check.Must(u, stop.Run())
+		}
+		check.Equal(u, "the daemon's stderr", check.Read(u, log), "")
+	}
+}
+
+func (u *user) home() (dir string) {
+	for _, pair := range u.env {
+		if value, found := strings.CutPrefix(pair, "MAKA_MCP_HOME="); found {
+			dir = value
+		}
+	}
+	return dir
+}
+
+// with returns the same user in a shell with more variables.
+func (u *user) with(variables ...string) *user {
+	return &user{u.T, u.dir, slices.Concat(u.env, variables)}
+}
+
+// outcome returns a command's exit status, standard output and standard error, as one text.
+func (u *user) outcome(args ...string) string {
+	var stderr bytes.Buffer
+	cmd := u.command(args...)
+	cmd.Stderr = &stderr
+	out, _ := cmd.Output()
+	return fmt.Sprintf("exit %d\n%s\n%s", cmd.ProcessState.ExitCode(), out, &stderr)
 }
 
 func (u *user) command(args ...string) *exec.Cmd {

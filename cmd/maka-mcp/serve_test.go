@@ -250,3 +250,18 @@ func TestServePagesTenThousandOddTools(t *testing.T) {
 	check.Contains(t, "result", a.call("s__t9900", `{"n":9007199254740993}`), `"structuredContent":{"n":9007199254740993}`)
 	a.leave()
 }
+
+func TestServeFitsWhatAClientCannotTake(t *testing.T) {
+	u := newUser(t)
+	tools := []json.RawMessage{json.RawMessage(`{"name":"typed","inputSchema":{},"outputSchema":{"type":"object"}}`)}
+	u.configure(u.entry("s", testserver.Spec{Tools: tools}))
+	a := u.agent(false)
+	a.awaitTool("mcp__s__typed")
+	check.Contains(t, "stderr", a.stderr(), `lacks "type": "object"`)
+	check.Contains(t, "a result too large for its schema", a.call("s__typed", `{"a":"`+strings.Repeat("x", 200_000)+`"}`), `"isError":true`, "omitted")
+	list := a.call("s__raw", `{"result":{"content":[],"structuredContent":[1]}}`)
+	check.Contains(t, "a list, for a legacy client", list, `"text":"[1]"`)
+	check.Lacks(t, "a list, for a legacy client", list, "structuredContent")
+	check.Contains(t, "a question in a mode that it lacks", a.call("s__ask", `{"result":{"mode":"url","url":"https://example.com"}}`), "cancel")
+	a.leave()
+}

@@ -141,7 +141,8 @@ func runDaemon(ctx context.Context, a *app, o *daemonRunOptions, place control.P
 	select {
 	case <-d.Done():
 	case <-ctx.Done():
+		err = errStopped
 	}
 	d.Stop()
-	return ctx.Err()
+	return err
 }

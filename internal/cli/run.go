@@ -31,6 +31,9 @@ func (e SignalError) Error() string { return e.Signal.String() }
 // errReported ends a command whose report on standard output already says what failed.
 var errReported = errors.New("the report holds a failure")
 
+// errStopped ends a service that was told to stop, which needs no message.
+var errStopped = errors.New("stopped")
+
 // A shownError is a failure whose result is already on standard output.
 type shownError struct{ error }
 
@@ -106,6 +109,8 @@ func (a *app) finish(ctx context.Context, err error) int {
 		return 0
 	case errors.Is(err, errReported):
 		return 1
+	case errors.Is(err, errStopped):
+		return exitStatus(ctx, failure.From(context.Canceled))
 	case errors.Is(err, errReaderLeft):
 		return 128 + int(syscall.SIGPIPE)
 	}

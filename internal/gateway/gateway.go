@@ -49,9 +49,13 @@ type Gateway struct {
 }
 
 // A change says which lists are no longer what a client has seen.
-type change struct{ tools, prompts, resources bool }
+type change struct {
+	tools, prompts, resources bool
+	// announced is a server's word that its tools have changed, which only a direct endpoint repeats.
+	announced bool
+}
 
-var everything = change{true, true, true}
+var everything = change{tools: true, prompts: true, resources: true}
 
 // New returns the gateway to the enabled servers.
 func New(servers []configstore.Server, opts Options) *Gateway {
@@ -199,7 +203,7 @@ func (g *Gateway) changed(id string, what change) {
 	}
 	for s := range g.listeners {
 		if s.covers(id) {
-			s.notifyChange(change{what.tools && s.pinned.Load() == nil, what.prompts, what.resources})
+			s.notifyChange(change{tools: what.tools && s.pinned.Load() == nil || what.announced && s.direct != "", prompts: what.prompts, resources: what.resources})
 		}
 	}
 }

@@ -71,7 +71,7 @@ func (g *Gateway) follow(ctx context.Context, u *upstream) error {
 		for _, w := range update.Status.Warnings {
 			g.opts.OnWarning(w)
 		}
-		g.publish(u, update.Snapshot, change{prompts: update.Prompts || !connected, resources: update.Resources || !connected})
+		g.publish(u, update.Snapshot, change{announced: update.Tools, prompts: update.Prompts || !connected, resources: update.Resources || !connected})
 		connected = true
 	})
 	if ctx.Err() == nil {

@@ -13,8 +13,9 @@ import (
 type Update struct {
 	Status   Status
 	Snapshot *Snapshot
-	// Prompts and Resources are set if the server has announced a change to that list.
-	Prompts, Resources bool
+	// Tools, Prompts and Resources are set if the server has announced a change to
+	// that list. If its tools have really changed, a new Snapshot follows.
+	Tools, Prompts, Resources bool
 }
 
 // Watch connects to a server and calls on with its tools, and again whenever
@@ -32,9 +33,9 @@ func (m *Manager) Watch(ctx context.Context, id string, on func(Update)) error {
 		return err
 	}
 	for last := (Update{}); ; {
-		next := Update{Snapshot: c.discovery.peek(), Prompts: w.prompts.Swap(false), Resources: w.resources.Swap(false)}
+		next := Update{Snapshot: c.discovery.peek(), Tools: w.tools.Swap(false), Prompts: w.prompts.Swap(false), Resources: w.resources.Swap(false)}
 		c.describe(&next.Status)
-		if next.Snapshot != last.Snapshot || next.Prompts || next.Resources || !slices.Equal(next.Status.Warnings, last.Status.Warnings) {
+		if next.Snapshot != last.Snapshot || next.Tools || next.Prompts || next.Resources || !slices.Equal(next.Status.Warnings, last.Status.Warnings) {
 			on(next)
 		}
 		last = next
@@ -61,12 +62,14 @@ func (c *connection) awaitWake(ctx context.Context, w *watcher, ended <-chan err
 
 // notified takes the server's notifications, in both eras. It runs on the reading goroutine.
 func (c *connection) notified(method string, params json.RawMessage) {
-	if method == "notifications/tools/list_changed" {
+	const toolsChanged = "notifications/tools/list_changed"
+	if method == toolsChanged {
 		c.discovery.changed()
-		return
 	}
 	c.watchers.each(func(w *watcher) {
 		switch {
+		case method == toolsChanged:
+			w.tools.Store(true)
 		case method == "notifications/prompts/list_changed":
 			w.prompts.Store(true)
 		case method == "notifications/resources/list_changed":
@@ -82,9 +85,9 @@ func (c *connection) notified(method string, params json.RawMessage) {
 
 // A watcher is one caller who waits for news of a connection.
 type watcher struct {
-	woken              chan struct{}
-	prompts, resources atomic.Bool
-	onUpdated          func(params json.RawMessage)
+	woken                     chan struct{}
+	tools, prompts, resources atomic.Bool
+	onUpdated                 func(params json.RawMessage)
 }
 
 func (w *watcher) wake() {

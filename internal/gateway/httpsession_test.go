@@ -1,0 +1,54 @@
+package gateway
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/maka-mcp/maka-mcp/internal/check"
+	"github.com/maka-mcp/maka-mcp/internal/gate"
+	"github.com/maka-mcp/maka-mcp/internal/pool"
+	"github.com/maka-mcp/maka-mcp/pkg/manager"
+)
+
+func TestIdleSessionsAreSwept(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := New(nil, Options{Pool: pool.Local{Manager: manager.New(nil, manager.Options{})}})
+		e := g.Aggregate(&gate.Gate{Mode: gate.Execute})
+		defer g.Close()
+		defer e.Shut()
+		send := func(method, session, body string) *httptest.ResponseRecorder {
+			req, w := httptest.NewRequest(method, "/mcp", strings.NewReader(body)), httptest.NewRecorder()
+			req.Header.Set("Content-Type", typeJSON)
+			req.Header.Set(headerSession, session)
+			e.ServeHTTP(w, req)
+			return w
+		}
+		open := func() string {
+			return send(http.MethodPost, "", `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25"}}`).Header().Get(headerSession)
+		}
+		ping := func(session string) int {
+			return send(http.MethodPost, session, `{"jsonrpc":"2.0","id":2,"method":"ping"}`).Code
+		}
+
+		idle, busy, listening, deleted := open(), open(), open(), open()
+		go send(http.MethodGet, listening, "")
+		check.Equal(t, "status", send(http.MethodDelete, deleted, "").Code, http.StatusNoContent)
+		time.Sleep(sessionIdle - time.Second)
+		ping(busy)
+		check.Equal(t, "sessions, a second early", e.Sweep(), 3)
+		time.Sleep(time.Second)
+		check.Equal(t, "sessions", e.Sweep(), 2)
+		check.Equal(t, "statuses", [4]int{ping(idle), ping(busy), ping(listening), ping(deleted)}, [4]int{404, 200, 200, 404})
+
+		time.Sleep(time.Second)
+		for range maxSessions {
+			open()
+		}
+		check.Equal(t, "sessions", e.Sweep(), maxSessions)
+		check.Equal(t, "statuses", [2]int{ping(busy), ping(listening)}, [2]int{404, 200})
+	})
+}

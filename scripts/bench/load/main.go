@@ -1,0 +1,136 @@
+// Command load calls the tool echo over Streamable HTTP from many legacy clients
+// at once, checks that each call gets exactly one answer, its own, and prints
+// the counts as JSON. The key is in MCP_KEY.
+//
+//	load [-clients N] [-calls N] [-vanish N] [-tool NAME,NAME…] URL
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptrace"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+var (
+	clients = flag.Int("clients", 16, "how many call at once")
+	calls   = flag.Int64("calls", 20_000, "how many calls in all")
+	vanish  = flag.Int64("vanish", 0, "one call in this many is sent by a client that then goes away without a word")
+	tools   = flag.String("tool", "echo", "the tools to call in turn")
+)
+
+// counts is what became of the calls. Failed ones were answered with an error; wrong ones not as they should be.
+type counts struct{ sent, answered, failed, vanished, wrong atomic.Int64 }
+
+type client struct {
+	http    *http.Client
+	session string
+}
+
+func (c *client) post(ctx context.Context, body string) ([]byte, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, flag.Arg(0), strings.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	req.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}, "X-Api-Key": {os.Getenv("MCP_KEY")}}
+	if c.session != "" {
+		req.Header.Set("Mcp-Session-Id", c.session)
+		req.Header.Set("Mcp-Protocol-Version", "2025-11-25")
+	}
+	resp, err := c.http.Do(req)
+	if err != nil {
+		return nil, err
+	}
+	defer resp.Body.Close()
+	if c.session == "" {
+		c.session = resp.Header.Get("Mcp-Session-Id")
+	}
+	return io.ReadAll(resp.Body)
+}
+
+func connect() *client {
+	c := &client{http: &http.Client{Transport: &http.Transport{}, Timeout: time.Minute}}
+	for _, greeting := range []string{
+		`{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"load","version":"1"}}}`,
+		`{"jsonrpc":"2.0","method":"notifications/initialized"}`,
+	} {
+		if answer, err := c.post(context.Background(), greeting); err != nil || c.session == "" {
+			log.Fatalf("no session: %v %s", err, answer)
+		}
+	}
+	return c
+}
+
+func (c *client) run(n *counts, names []string) {
+	// Every client counts its ids from 1, so that only the message tells whose an answer is.
+	for id, call := 1, n.sent.Add(1); call <= *calls; id, call = id+1, n.sent.Add(1) {
+		message := fmt.Sprintf("<%d>", call)
+		request := fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":%q,"arguments":{"message":%q}}}`, id, names[call%int64(len(names))], message)
+		if *vanish > 0 && call%*vanish == 0 {
+			ctx, hangUp := context.WithCancel(context.Background())
+			_, _ = c.post(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { time.AfterFunc(time.Millisecond, hangUp) }}), request)
+			hangUp()
+			c.http.CloseIdleConnections()
+			c, id = connect(), 0
+			n.vanished.Add(1)
+			continue
+		}
+		body, err := c.post(context.Background(), request)
+		if outcome := n.judge(body, id, message); outcome.Add(1) == 1 && outcome == &n.wrong {
+			log.Printf("call %d: %v %s", call, err, body)
+		}
+	}
+}
+
+// judge returns the counter that a response belongs in.
+func (n *counts) judge(body []byte, id int, message string) *atomic.Int64 {
+	var answers []json.RawMessage
+	for line := range bytes.Lines(body) {
+		if line = bytes.TrimPrefix(line, []byte("data: ")); bytes.HasPrefix(line, []byte("{")) {
+			answers = append(answers, line)
+		}
+	}
+	var answer struct {
+		ID     int
+		Error  json.RawMessage
+		Result struct {
+			IsError bool
+			Content []struct{ Text string }
+		}
+	}
+	switch {
+	case len(answers) != 1 || json.Unmarshal(answers[0], &answer) != nil || answer.ID != id:
+	case answer.Error != nil || answer.Result.IsError:
+		return &n.failed
+	case len(answer.Result.Content) == 1 && answer.Result.Content[0].Text == message:
+		return &n.answered
+	}
+	return &n.wrong
+}
+
+func main() {
+	flag.Parse()
+	var n counts
+	all := make([]*client, *clients)
+	for i := range all {
+		all[i] = connect()
+	}
+	var running sync.WaitGroup
+	began := time.Now()
+	for _, c := range all {
+		running.Go(func() { c.run(&n, strings.Split(*tools, ",")) })
+	}
+	running.Wait()
+	fmt.Printf(`{"answered":%d,"failed":%d,"vanished":%d,"wrong":%d,"perSecond":%.0f}`+"\n",
+		n.answered.Load(), n.failed.Load(), n.vanished.Load(), n.wrong.Load(), float64(n.answered.Load())/time.Since(began).Seconds())
+}

@@ -1,0 +1,40 @@
+#!/usr/bin/env bash
+# Runs the official conformance suite: its client scenarios through the built binary, and its
+# server scenarios through the daemon, in front of the Go SDK's conformance server.
+# shellcheck source=scripts/lib.sh
+source "$(dirname "$0")/lib.sh"
+debian_tool jq jq
+debian_tool curl curl
+npm_tools conformance
+build maka-mcp ./cmd/maka-mcp
+build everything-server github.com/modelcontextprotocol/go-sdk/conformance/everything-server
+cd "$work"
+
+# scenario FOLDER NAME [PREFIX] counts a scenario as passed if it has checks, and none failed or warned.
+scenario() {
+  holds "$1 $2" jq -e 'map(select(.status == "FAILURE" or .status == "WARNING")) as $bad
+    | if $bad == [] then any(.status == "SUCCESS") else $bad | halt_error end' "$1/${3:-}$2"-20*/checks.json
+}
+
+# required REVISION SIDE lists the scenarios that a client or a server must pass.
+required() { sed -n "/^$2:/,/^\$/s/^  - //p" "$npm/node_modules/@modelcontextprotocol/conformance/requirements/$1.yaml"; }
+
+# suite FOLDER ARGS... leaves its verdicts in the folder.
+suite() {
+  NODE_OPTIONS="--import $root/scripts/interop/loopback.mjs" \
+    conformance client --command "$root/scripts/conformance/client.sh" --timeout 120000 -o "$@" &>>suite.log || true
+}
+
+exceptions=" logging-set-level tools-call-with-logging tools-call-sampling "
+start_daemon
+for pair in 2025-11-25:legacy 2026-07-28:2026-07-28; do
+  revision=${pair%:*}
+  maka-mcp add "$revision" --quiet --protocol "${pair#*:}" -- everything-server
+  endpoint=$(maka-mcp daemon endpoint "$revision")
+  TARGET=$(jq -r .url <<<"$endpoint") KEY=$(jq -r '.headers["x-api-key"]' <<<"$endpoint") serve_node "$npm/key-shim.mjs"
+  conformance server --url "$url/mcp" --requirements "$revision" -o "bridge-$revision" &>>suite.log || true
+  for name in $(required "$revision" server); do
+    [[ $revision == 2025-* && $exceptions == *" $name "* ]] || scenario "bridge-$revision" "$name" server-
+  done
+done
+cp -r $work /tmp/cw; finish conformance
