@@ -33,7 +33,7 @@ linters:
       forbid:
         - pattern: ^(fmt\.Print.*|print|println|log\.(Print|Fatal).*|os\.(Exit|Stdout|Stderr))$
           msg: only main exits, and all output goes through ui.Streams
-    # Imports run one way: cli → gateway → gate → manager → configstore.
+    # Imports run one way: cli → daemon → gateway → gate → manager → configstore.
     depguard:
       rules:
         only-the-cli-talks-to-people:
@@ -64,6 +64,10 @@ linters:
           files: ["**/pkg/**", "**/internal/{approval,gate,ledger}/**"]
           deny:
             - pkg: github.com/maka-mcp/maka-mcp/internal/gateway
+        below-the-daemon:
+          files: [$all, "!$test", "!**/internal/{cli,daemon}/**"]
+          deny:
+            - pkg: github.com/maka-mcp/maka-mcp/internal/daemon
         the-sdk-stays-inside:
           files: ["**/pkg/**", "**/internal/cli/**"]
           deny:

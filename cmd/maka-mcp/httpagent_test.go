@@ -57,16 +57,15 @@ func (e endpoint) post(body string, headers ...string) string {
 	return resp.Status + "\n" + string(text)
 }
 
-func (e endpoint) agent(modern bool, headers ...string) *agent {
+func (e endpoint) agent(modern bool) *agent {
 	r, w := io.Pipe()
 	e.Cleanup(func() { _ = r.Close() })
-	return greet(&coprocess{user: e.user, in: &httpPipes{endpoint: e, headers: headers, out: w}, out: bufio.NewReader(r)}, modern)
+	return greet(&coprocess{user: e.user, in: &httpPipes{endpoint: e, out: w}, out: bufio.NewReader(r)}, modern)
 }
 
 // httpPipes posts each line that is written to it, and writes each message that comes back to out.
 type httpPipes struct {
 	endpoint
-	headers []string
 	out     io.Writer
 	session string
 	hangUps sync.Map // by request id
@@ -83,15 +82,15 @@ func (p *httpPipes) Write(line []byte) (int, error) {
 	}
 	ctx, hangUp := context.WithCancel(p.Context())
 	p.hangUps.Store(cmp.Or(message.Get("id").Text(), "none"), hangUp)
-	req := p.request(ctx, http.MethodPost, string(line), append([]string{
+	req := p.request(ctx, http.MethodPost, string(line),
 		"Mcp-Session-Id", p.session, "Mcp-Method", method, "Mcp-Name", cmp.Or(params.Get("name").Text(), params.Get("uri").Text()),
 		"Mcp-Protocol-Version", params.Get("_meta", "io.modelcontextprotocol/protocolVersion").Text(),
-	}, p.headers...)...)
+	)
 	if method != "initialize" {
-		go func() { p.copy(http.DefaultClient.Do(req)) }() //nolint:bodyclose // Closed by copy.
+		go func() { p.copy(http.DefaultClient.Do(req)) }()
 		return len(line), nil
 	}
-	resp, err := http.DefaultClient.Do(req) //nolint:bodyclose // The same.
+	resp, err := http.DefaultClient.Do(req) //nolint:bodyclose // Closed by copy.
 	if err == nil {
 		p.session = resp.Header.Get("Mcp-Session-Id")
 		go p.copy(resp, nil)

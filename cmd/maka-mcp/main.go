@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/maka-mcp/maka-mcp/internal/cli"
@@ -14,6 +15,9 @@ import (
 func main() { os.Exit(run()) }
 
 func run() int {
+	// Never touched, this takes no memory. It keeps a small heap from being collected a hundred times a second.
+	defer runtime.KeepAlive(make([]byte, 3<<20))
+
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
 

@@ -192,7 +192,7 @@ func newDaemonEndpointCommand(a *app) *cobra.Command {
   maka-mcp daemon endpoint files | jq -r .url`,
 		ValidArgsFunction: a.completeServers(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			client, _, err := a.runningDaemon(cmd.Context(), args...)
+			client, err := a.runningDaemon(cmd.Context(), args...)
 			if err != nil {
 				return err
 			}

@@ -27,12 +27,12 @@ func (a *app) daemon() (*control.Client, error) {
 }
 
 // runningDaemon starts the daemon if need be. The config must be valid, and have the given servers enabled.
-func (a *app) runningDaemon(ctx context.Context, ids ...string) (*control.Client, loadedConfig, error) {
-	client, config, err := a.daemonToStart(ids...)
+func (a *app) runningDaemon(ctx context.Context, ids ...string) (*control.Client, error) {
+	client, _, err := a.daemonToStart(ids...)
 	if err == nil {
 		err = client.Ensure(ctx)
 	}
-	return client, config, err
+	return client, err
 }
 
 func (a *app) daemonToStart(ids ...string) (*control.Client, loadedConfig, error) {

@@ -64,7 +64,7 @@ func newViewCreateCommand(a *app) *cobra.Command {
 }
 
 func (a *app) askAboutView(ctx context.Context, op control.Op, view control.View, result any) error {
-	client, _, err := a.runningDaemon(ctx, view.Servers...)
+	client, err := a.runningDaemon(ctx, view.Servers...)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -221,8 +222,8 @@ func (d *Daemon) Done() <-chan struct{} { return d.asked.Done() }
 func (d *Daemon) Stop() {
 	d.stop.Do(func() {
 		d.askStop()
-		for i := len(d.cleanups) - 1; i >= 0; i-- {
-			d.cleanups[i]()
+		for _, cleanup := range slices.Backward(d.cleanups) {
+			cleanup()
 		}
 	})
 }

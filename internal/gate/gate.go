@@ -61,7 +61,8 @@ func (g *Gate) Call(ctx context.Context, m pool.Holder, tool *manager.Tool, argu
 		arguments = json.RawMessage("{}")
 	}
 	call, canonical := identity{server: tool.Server, tool: tool.Name}, []byte(nil)
-	if g.Loop != nil || g.Ledger != nil || g.Approve != nil {
+	needsConsent := g.Mode.decide(tool.Category) == prompt
+	if g.Loop != nil || g.Ledger != nil || needsConsent {
 		canonical = jsontree.Canonical(arguments)
 		sum := sha256.Sum256(canonical)
 		call.arguments = hex.EncodeToString(sum[:])
@@ -69,7 +70,6 @@ func (g *Gate) Call(ctx context.Context, m pool.Holder, tool *manager.Tool, argu
 	if !g.Loop.admits(call) {
 		return nil, blocked(tool, "change the arguments, or try another way", "it has just failed twice with these same arguments")
 	}
-	needsConsent := g.Mode.decide(tool.Category) == prompt
 	resumes := opts.InputResponses != nil || opts.RequestState != nil
 	if !needsConsent || !resumes || !g.consents.use(call, opts.RequestState) {
 		if err := g.permit(ctx, m, tool, canonical); err != nil {

@@ -40,6 +40,7 @@ type Gateway struct {
 	opts  Options
 	life  context.Context
 	end   context.CancelFunc
+	crew  crew
 	calls atomic.Int64 // that are running
 
 	mu        sync.Mutex
@@ -59,7 +60,7 @@ var everything = change{tools: true, prompts: true, resources: true}
 
 // New returns the gateway to the enabled servers.
 func New(servers []configstore.Server, opts Options) *Gateway {
-	g := &Gateway{opts: opts, listeners: map[*session]bool{}}
+	g := &Gateway{opts: opts, crew: make(crew), listeners: map[*session]bool{}}
 	g.life, g.end = context.WithCancel(context.Background())
 	g.Reconcile(servers)
 	return g

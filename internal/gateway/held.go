@@ -77,11 +77,11 @@ func (s *session) hold(opts manager.CallOptions, first *request, server string, 
 			}
 		}
 	}
-	go func() {
+	s.crew.run(func() {
 		defer cancel()
 		h.result, h.err = do(ctx, opts)
 		close(h.done)
-	}()
+	})
 	return h
 }
 

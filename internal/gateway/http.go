@@ -99,7 +99,7 @@ func (s *session) answer(w http.ResponseWriter, req *http.Request, r *request) {
 	reply := newReply(w, req, r.modern)
 	r.out.answersOnly = !reply.streams
 	if work := s.receive(r); work != nil {
-		go work()
+		s.crew.run(work)
 	}
 	if r.IsCall() {
 		reply.relay(s.life, r.out)

@@ -14,7 +14,7 @@ type object map[string]json.RawMessage
 
 // membersOf returns an empty object for what is none.
 func membersOf(raw json.RawMessage) (members object) {
-	if jsontree.Unmarshal(raw, (*map[string]json.RawMessage)(&members)) != nil || members == nil {
+	if raw == nil || jsontree.Unmarshal(raw, (*map[string]json.RawMessage)(&members)) != nil || members == nil {
 		return object{}
 	}
 	return members

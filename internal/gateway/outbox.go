@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"sync"
 	"unicode/utf8"
 
@@ -102,7 +103,13 @@ func response(id jsonrpc.ID, result json.RawMessage, err error) outgoing {
 	if result = jsontree.OneLine(result); !utf8.Valid(result) {
 		result = bytes.ToValidUTF8(result, []byte("\uFFFD"))
 	}
-	rawID, _ := jsontree.Marshal(id.Raw()) // A string, an integer or nil.
+	rawID := []byte("null")
+	switch id := id.Raw().(type) {
+	case int64:
+		rawID = strconv.AppendInt(nil, id, 10)
+	case string:
+		rawID = jsontree.AppendString(nil, id)
+	}
 	answer.line = fmt.Appendf(make([]byte, 0, len(result)+len(rawID)+40), `{"jsonrpc":"2.0","id":%s,"%s":%s}`, rawID, key, result)
 	return answer
 }

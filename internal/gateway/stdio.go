@@ -57,10 +57,10 @@ func (s *session) read(in *bufio.Reader, working *sync.RWMutex) {
 		case *jsonrpc.Request:
 			if work := s.receive(newRequest(msg, out)); work != nil {
 				working.RLock()
-				go func() {
+				s.crew.run(func() {
 					defer working.RUnlock()
 					work()
-				}()
+				})
 			}
 		default:
 			if err != nil {

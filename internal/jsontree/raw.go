@@ -17,7 +17,9 @@ func Unmarshal(data []byte, v any) error {
 // StringOf returns the value of a raw JSON string, and "" for any other value.
 func StringOf(raw json.RawMessage) string {
 	var s string
-	_ = Unmarshal(raw, &s)
+	if raw != nil { // The error for nothing is slow to make.
+		_ = Unmarshal(raw, &s)
+	}
 	return s
 }
 

@@ -6,15 +6,16 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
-	"context"
 	"encoding/json"
 	"flag"
 	"fmt"
 	"io"
 	"log"
+	"net"
 	"net/http"
-	"net/http/httptrace"
+	"net/url"
 	"os"
 	"strings"
 	"sync"
@@ -32,41 +33,50 @@ var (
 // counts is what became of the calls. Failed ones were answered with an error; wrong ones not as they should be.
 type counts struct{ sent, answered, failed, vanished, wrong atomic.Int64 }
 
+// A client writes HTTP by hand, to leave the cores to what is being measured.
 type client struct {
-	http    *http.Client
-	session string
+	net.Conn
+	reader *bufio.Reader
+	head   string
 }
 
-func (c *client) post(ctx context.Context, body string) ([]byte, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, flag.Arg(0), strings.NewReader(body))
-	if err != nil {
-		return nil, err
+func (c *client) send(body string) error {
+	_ = c.SetDeadline(time.Now().Add(time.Minute))
+	_, err := fmt.Fprintf(c, "%sContent-Length: %d\r\n\r\n%s", c.head, len(body), body)
+	return err
+}
+
+func (c *client) post(body string) (http.Header, []byte, error) {
+	if err := c.send(body); err != nil {
+		return nil, nil, err
 	}
-	req.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}, "X-Api-Key": {os.Getenv("MCP_KEY")}}
-	if c.session != "" {
-		req.Header.Set("Mcp-Session-Id", c.session)
-		req.Header.Set("Mcp-Protocol-Version", "2025-11-25")
-	}
-	resp, err := c.http.Do(req)
+	resp, err := http.ReadResponse(c.reader, nil)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer resp.Body.Close()
-	if c.session == "" {
-		c.session = resp.Header.Get("Mcp-Session-Id")
-	}
-	return io.ReadAll(resp.Body)
+	answer, err := io.ReadAll(resp.Body)
+	return resp.Header, answer, err
 }
 
 func connect() *client {
-	c := &client{http: &http.Client{Transport: &http.Transport{}, Timeout: time.Minute}}
-	for _, greeting := range []string{
-		`{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"load","version":"1"}}}`,
-		`{"jsonrpc":"2.0","method":"notifications/initialized"}`,
-	} {
-		if answer, err := c.post(context.Background(), greeting); err != nil || c.session == "" {
-			log.Fatalf("no session: %v %s", err, answer)
-		}
+	target, err := url.Parse(flag.Arg(0))
+	if err != nil {
+		log.Fatal(err)
+	}
+	conn, err := net.Dial("tcp", target.Host)
+	if err != nil {
+		log.Fatal(err)
+	}
+	c := &client{conn, bufio.NewReader(conn), fmt.Sprintf(
+		"POST %s HTTP/1.1\r\nHost: %s\r\nContent-Type: application/json\r\nAccept: application/json, text/event-stream\r\nX-Api-Key: %s\r\n",
+		target.EscapedPath(), target.Host, os.Getenv("MCP_KEY"))}
+	header, answer, err := c.post(`{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"load","version":"1"}}}`)
+	if c.head += "Mcp-Protocol-Version: 2025-11-25\r\nMcp-Session-Id: " + header.Get("Mcp-Session-Id") + "\r\n"; err == nil {
+		_, _, err = c.post(`{"jsonrpc":"2.0","method":"notifications/initialized"}`)
+	}
+	if err != nil || header.Get("Mcp-Session-Id") == "" {
+		log.Fatalf("no session: %v %s", err, answer)
 	}
 	return c
 }
@@ -77,15 +87,12 @@ func (c *client) run(n *counts, names []string) {
 		message := fmt.Sprintf("<%d>", call)
 		request := fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":%q,"arguments":{"message":%q}}}`, id, names[call%int64(len(names))], message)
 		if *vanish > 0 && call%*vanish == 0 {
-			ctx, hangUp := context.WithCancel(context.Background())
-			_, _ = c.post(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { time.AfterFunc(time.Millisecond, hangUp) }}), request)
-			hangUp()
-			c.http.CloseIdleConnections()
+			_, _ = c.send(request), c.Close()
 			c, id = connect(), 0
 			n.vanished.Add(1)
 			continue
 		}
-		body, err := c.post(context.Background(), request)
+		_, body, err := c.post(request)
 		if outcome := n.judge(body, id, message); outcome.Add(1) == 1 && outcome == &n.wrong {
 			log.Printf("call %d: %v %s", call, err, body)
 		}
