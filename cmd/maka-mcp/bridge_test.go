@@ -130,6 +130,8 @@ func TestClientsOfOneServerHearOnlyTheirOwn(t *testing.T) {
 			check.Equal(t, "calls cancelled", len(u.log().Only("hang ended")), 0)
 			ada.cancel(waiting)
 			u.awaitEvent("hang ended", 1)
+			check.Contains(t, "a question that could be the cancelled call's", bob.call("s__ask", `{"result":{"message":"?"}}`), "cancel")
+			check.Lacks(t, "the answer to a crash", bob.call("s__crash", `{"text":"ada's business"}`), "business")
 		})
 	}
 }
@@ -174,9 +176,13 @@ func TestViews(t *testing.T) {
 	check.Contains(t, "tools", a.do("tools/list", `{}`), `"new"`, "added")
 	check.Lacks(t, "answer", a.call("in__mine", `{}`), `"isError":true`)
 
+	u.run("disable", "in")
+	check.Contains(t, "answer, straight after an edit", a.call("in__mine", `{}`), "[disabled]")
+	check.Contains(t, "outcome", u.outcome("view", "refresh", "v"), "exit 0", "is disabled", "13 tools")
 	check.Contains(t, "outcome", u.outcome("view", "create", "v"), "exit 2", "already_exists")
 	check.Contains(t, "outcome", u.outcome("view", "create", "x", "--server", "inn"), "exit 2", `"in"`)
 	check.Lacks(t, "list", u.run("view", "list", "--json"), view.key())
+	check.Write(t, filepath.Join(u.dir, "mcp.json"), "{broken")
 	u.run("view", "delete", "v")
 	check.Contains(t, "answer", view.call("mcp__in__echo", "{}"), "401")
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -326,4 +327,68 @@ func TestDaemonWaitsForASignIn(t *testing.T) {
 	g.exits(0, "logout", "s")
 	g.await("it to disconnect", func() bool { return strings.Contains(g.run("list"), "needs-auth") })
 	g.exits(0, "call", "s", "echo", "--login")
+}
+
+func TestRestartKeepsThePolicyAndWinsAgainstCallers(t *testing.T) {
+	u := keeper(t, testserver.Spec{})
+	u.run("daemon", "start", "--mode", "explore", "--ledger", "calls.jsonl")
+	batch := u.coprocess("call", "--batch", "-", "s")
+	var callers sync.WaitGroup
+	restarted := make(chan struct{})
+	callers.Go(func() {
+		for again := true; again; {
+			check.Lacks(t, "answer", batch.ask(`{"tool":"echo"}`), `"sent":false`)
+			select {
+			case <-restarted:
+				again = false
+			default:
+			}
+		}
+	})
+	check.Contains(t, "status", u.run("daemon", "restart", "--mode", "ask", "--json"), `"mode":"ask"`, "calls.jsonl")
+	close(restarted)
+	callers.Wait()
+	batch.finish()
+
+	busy, err := net.Listen("tcp", "127.0.0.1:0")
+	check.Must(t, err)
+	pid := u.daemonStatus().PID
+	check.Contains(t, "outcome", u.outcome("daemon", "restart", "--listen", busy.Addr().String()), "exit 2", "in use")
+	check.Contains(t, "outcome", u.outcome("daemon", "restart", "--ledger", "none/calls.jsonl"), "exit 3")
+	check.Equal(t, "pid", u.daemonStatus().PID, pid)
+	check.Must(t, busy.Close())
+	u.run("daemon", "stop")
+	check.Contains(t, "status", u.run("daemon", "restart", "--json"), `"mode":"ask"`)
+	u.run("daemon", "stop")
+	check.Contains(t, "outcome", u.outcome("daemon", "start"), "execute mode", "last ran with --mode ask")
+}
+
+func TestRestartEndsACallUnderAnEarlierEntry(t *testing.T) {
+	u := keeper(t, testserver.Spec{})
+	wait := u.startCall("s", "hang")
+	u.run("edit", "s", "--env", "A=1")
+	u.run("daemon", "restart", "s")
+	_, e := wait()
+	check.Equal(t, "code", e.Code, manager.CodeConnectionLost)
+	check.Equal(t, "servers running", len(u.log().Running()), 1)
+}
+
+func TestServerOutlivesItsStartersFolder(t *testing.T) {
+	u := keeper(t, testserver.Spec{})
+	passing := &user{t, t.TempDir(), u.env}
+	pid := passing.process("s").PID
+	check.Must(t, os.Remove(passing.dir))
+	check.Must(t, syscall.Kill(pid, syscall.SIGKILL))
+	u.awaitServer("its return", func(s control.ServerStatus) bool { return s.PID != 0 && s.PID != pid })
+}
+
+func TestServeTakesNoServerBackFromAnotherShell(t *testing.T) {
+	u := keeper(t, testserver.Spec{}, `"env":{"TOKEN":"${env:T}"}`)
+	a := u.with("T=one").agent(false)
+	a.awaitTool("mcp__s__echo")
+	u.with("T=two").run("daemon", "restart", "s")
+	u.await("serve to notice", func() bool { return strings.Contains(a.stderr(), "connection_lost") })
+	check.Contains(t, "answer", a.call("s__echo", `{}`), "daemon restart s")
+	check.Contains(t, "variables", fmt.Sprint(u.with("T=two").process("s").Env), "TOKEN=two")
+	a.leave()
 }

@@ -139,3 +139,13 @@ func followLinks(path string) (string, error) {
 	}
 	return "", errors.New("too many symbolic links")
 }
+
+// RealPath follows the links in as much of a path as exists, so that a file has one name before and after it is made.
+func RealPath(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	} else if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(RealPath(parent), filepath.Base(path))
+	}
+	return path
+}

@@ -36,6 +36,20 @@ func Matching(variables, globs []string) []string {
 	return matching
 }
 
+// FetchVariables returns, as globs, the variables that a runner of packages needs to download one.
+func FetchVariables(runner string) []string {
+	network := []string{"*_PROXY", "*_proxy", "SSL_CERT_*"}
+	switch runner {
+	case "npx", "bunx":
+		return append(network, "NODE_EXTRA_CA_CERTS", "NPM_CONFIG_*", "npm_config_*")
+	case "uvx":
+		return append(network, "UV_*")
+	case "docker", "podman":
+		return []string{"DOCKER_*", "CONTAINER_*"}
+	}
+	return nil
+}
+
 // WithheldNetworkVariables names the proxy and CA variables that parent has and env lacks, the likeliest cause first.
 func WithheldNetworkVariables(parent, env []string) []string {
 	network := []string{"HTTPS_PROXY", "*_PROXY", "NODE_EXTRA_CA_CERTS", "SSL_CERT_*", "*_CA_BUNDLE"}

@@ -140,6 +140,7 @@ func (a *app) changeConfig(ctx context.Context, change func(*configstore.Config)
 			return err
 		}
 	}
+	defer a.tellDaemonOfEdit(ctx)
 	return dialect.NewStore(path).Transform(ctx, change)
 }
 

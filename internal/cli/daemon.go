@@ -3,13 +3,16 @@ package cli
 import (
 	"context"
 	"fmt"
+	"net"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/maka-mcp/maka-mcp/internal/daemon"
 	"github.com/maka-mcp/maka-mcp/internal/daemon/control"
 	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/internal/shellword"
 	"github.com/maka-mcp/maka-mcp/internal/ui"
 )
 
@@ -35,9 +38,12 @@ func newDaemonStartCommand(a *app) *cobra.Command {
 			} else if err := flags.settle(); err != nil {
 				return err
 			}
+			last, _ := daemon.LastPolicy(client.Place) // The daemon says what is wrong with its state.
 			started, err := client.Start(cmd.Context(), flags.words(flags.policy)...)
 			if err != nil {
 				return err
+			} else if started && flags.over(last) != flags.policy {
+				a.io.Warnf("it last ran with %s, which `daemon restart` would have kept", shellword.Join(policyWords(last)...))
 			}
 			status, err := client.Status(cmd.Context())
 			if err == nil && !started && flags.contradict(status) {
@@ -71,7 +77,11 @@ replace the daemon, which keeps the settings that no flag changes. State is lost
 				a.io.Busy("restarting %s", args[0])
 				router := control.NewRouter(func() *control.Client { return client }, config.Servers, a.managerOptions(config))
 				a.onClose(router.Close)
-				err = router.Restart(cmd.Context(), *config.Server(args[0]))
+				if err = router.Restart(cmd.Context(), *config.Server(args[0])); err == nil && !a.json {
+					a.io.Idle()
+					a.io.Notef("restarted %q", args[0])
+					return nil
+				}
 			}
 			if a.io.Idle(); err != nil {
 				return err
@@ -91,14 +101,22 @@ func restartDaemon(ctx context.Context, client *control.Client, flags *daemonFla
 	before, err := client.Status(ctx)
 	if err != nil {
 		return err
-	} else if _, err := client.Stop(ctx); err != nil {
+	}
+	// Nothing is stopped for a daemon that could not start.
+	last, err := daemon.LastPolicy(client.Place)
+	if err == nil {
+		err = checkPolicy(flags.over(last))
+	}
+	if err == nil && flags.moves(before) {
+		var free net.Listener
+		if free, err = daemon.Listen(flags.listen); err == nil {
+			err = free.Close()
+		}
+	}
+	if err != nil {
 		return err
 	}
-	if !before.Running {
-		before.Policy = flags.policy
-	}
-	_, err = client.Start(ctx, flags.words(flags.over(before.Policy))...)
-	return err
+	return client.Replace(ctx, flags.words(flags.over(last))...)
 }
 
 func newDaemonStopCommand(a *app) *cobra.Command {

@@ -45,9 +45,8 @@ func (a *app) daemonToStart(ids ...string) (*control.Client, loadedConfig, error
 	for _, id := range ids {
 		if server, err := find(config.Config, id); err != nil {
 			return nil, config, err
-		} else if server.Disabled {
-			_, err = a.newManager(config.Servers, manager.Options{}).Tools(a.ctx, id) // It words the refusal.
-			return nil, config, err
+		} else if off := manager.CheckReady(*server); off != nil {
+			return nil, config, off
 		}
 	}
 	client, err := a.daemon()
@@ -74,6 +73,9 @@ func (a *app) liveStates(ctx context.Context) map[string]control.ServerStatus {
 	}
 	return live
 }
+
+// tellDaemonOfEdit returns once a running daemon has read the config again, so that its HTTP clients see the edit too.
+func (a *app) tellDaemonOfEdit(ctx context.Context) { a.liveStates(ctx) }
 
 // tellDaemonOfSignIn has a running daemon connect to the server again.
 func (a *app) tellDaemonOfSignIn(ctx context.Context, id string) {

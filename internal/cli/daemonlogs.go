@@ -10,6 +10,7 @@ import (
 	"github.com/maka-mcp/maka-mcp/internal/daemon"
 	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/internal/ui"
+	"github.com/maka-mcp/maka-mcp/pkg/manager"
 )
 
 type logsOptions struct {
@@ -48,7 +49,9 @@ func runLogs(ctx context.Context, a *app, o logsOptions, ids []string) error {
 	}); err != nil {
 		return err
 	}
-	if a.json && !o.follow {
+	if config, err := a.readConfig(); err == nil && len(last) == 0 && len(ids) > 0 && o.lines > 0 && config.Server(ids[0]) == nil {
+		return manager.UnknownServer(ids[0], config.IDs())
+	} else if a.json && !o.follow {
 		return a.io.Out.JSON(struct {
 			Path    string            `json:"path"`
 			Entries []daemon.LogEntry `json:"entries"`

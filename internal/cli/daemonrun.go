@@ -13,6 +13,7 @@ import (
 	"github.com/maka-mcp/maka-mcp/internal/daemon/control"
 	"github.com/maka-mcp/maka-mcp/internal/gate"
 	"github.com/maka-mcp/maka-mcp/internal/gateway"
+	"github.com/maka-mcp/maka-mcp/internal/ledger"
 )
 
 // daemonFlags are the settings of a daemon.
@@ -57,21 +58,37 @@ func (f *daemonFlags) over(policy control.Policy) control.Policy {
 	return policy
 }
 
+// moves reports whether --listen asks for another address than a daemon has.
+func (f *daemonFlags) moves(running control.Status) bool {
+	return f.listen != "" && !strings.HasSuffix(f.listen, ":0") && !strings.HasPrefix(running.URL, "http://"+f.listen+"/")
+}
+
 func (f *daemonFlags) contradict(running control.Status) bool {
-	anyPort := f.listen == "" || strings.HasSuffix(f.listen, ":0")
-	return f.over(running.Policy) != running.Policy || !anyPort && !strings.HasPrefix(running.URL, "http://"+f.listen+"/")
+	return f.over(running.Policy) != running.Policy || f.moves(running)
 }
 
 // words are the flags of `daemon run` for a policy.
 func (f *daemonFlags) words(policy control.Policy) []string {
+	if f.listen != "" {
+		return append(policyWords(policy), "--listen", f.listen)
+	}
+	return policyWords(policy)
+}
+
+func policyWords(policy control.Policy) []string {
 	words := []string{"--mode", policy.Mode}
 	if policy.Ledger != "" {
 		words = append(words, "--ledger", policy.Ledger)
 	}
-	if f.listen != "" {
-		words = append(words, "--listen", f.listen)
-	}
 	return words
+}
+
+// checkPolicy finds what would fail every call.
+func checkPolicy(policy control.Policy) error {
+	if policy.Ledger != "" {
+		return ledger.New(policy.Ledger).Open()
+	}
+	return nil
 }
 
 type daemonRunOptions struct {
@@ -117,12 +134,14 @@ func runDaemon(ctx context.Context, a *app, o *daemonRunOptions, place control.P
 	if opts.Manager.Environment.Variables, err = gateway.Environment(config.path); err != nil {
 		return err
 	} else if !o.resume {
-		opts.Policy = &o.policy
+		if opts.Policy, err = &o.policy, checkPolicy(o.policy); err != nil {
+			return err
+		}
 	}
-	opts.NewGate = func(policy control.Policy) (*gate.Gate, error) {
+	opts.NewGate = func(policy control.Policy) *gate.Gate {
 		g := newGate(policy)
 		a.parkApprovals(g, func(p approval.Pending) { opts.Log.Printf(p.Server, "parked", "%s", waitsForApproval(p)) })
-		return g, nil
+		return g
 	}
 	store, err := a.secretStore()
 	if err != nil {

@@ -98,12 +98,7 @@ func (a *app) storeSecrets(ctx context.Context, values map[string]string) error 
 	if err = cmp.Or(err, prepareHome()); err != nil {
 		return err
 	}
-	return store.Update(ctx, func(contents *secrets.Contents) error {
-		for name, value := range values {
-			contents.SetSecret(store.Profile, name, value)
-		}
-		return nil
-	})
+	return store.UpdateSecrets(ctx, func(stored map[string]string) { maps.Copy(stored, values) })
 }
 
 // storedSecrets returns a copy of the profile's secrets.
@@ -167,9 +162,8 @@ func runDeleteSecrets(ctx context.Context, a *app, names []string) error {
 		}
 	}
 	store, _ := a.secretStore() // It has just been read.
-	err = store.Update(ctx, func(contents *secrets.Contents) error {
-		maps.DeleteFunc(contents.Secrets[store.Profile], func(name, _ string) bool { return slices.Contains(names, name) })
-		return nil
+	err = store.UpdateSecrets(ctx, func(stored map[string]string) {
+		maps.DeleteFunc(stored, func(name, _ string) bool { return slices.Contains(names, name) })
 	})
 	if err != nil {
 		return err

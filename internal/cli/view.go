@@ -2,8 +2,11 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -63,19 +66,47 @@ func newViewCreateCommand(a *app) *cobra.Command {
 	return cmd
 }
 
+// askAboutView does without a valid config while the daemon runs, so that a key can always be revoked.
 func (a *app) askAboutView(ctx context.Context, op control.Op, view control.View, result any) error {
-	client, err := a.runningDaemon(ctx, view.Servers...)
+	client, err := a.daemon()
 	if err != nil {
 		return err
 	}
 	value, _ := jsontree.Marshal(view) // Strings always encode.
-	return client.Ask(ctx, &control.Request{Op: op, Value: value}, result)
+	if err = client.Ask(ctx, &control.Request{Op: op, Value: value}, result); errors.Is(err, control.ErrNotRunning) {
+		if client, err = a.runningDaemon(ctx); err == nil {
+			err = client.Ask(ctx, &control.Request{Op: op, Value: value}, result)
+		}
+	}
+	return err
 }
 
-func (a *app) pinView(ctx context.Context, op control.Op, view control.View) error {
+// startInDaemon has those of a view's servers that are not running start as they would in this shell.
+func (a *app) startInDaemon(ctx context.Context, view control.View) error {
+	client, config, err := a.daemonToStart(view.Servers...)
+	if err != nil {
+		return err
+	}
+	router := control.NewRouter(func() *control.Client { return client }, config.Servers, a.managerOptions(config))
+	defer router.Close()
+	var all sync.WaitGroup
+	for _, server := range config.Servers {
+		if !server.Disabled && (len(view.Servers) == 0 || slices.Contains(view.Servers, server.ID)) {
+			all.Go(func() { _ = router.Start(ctx, server) }) // The view reports those that are down.
+		}
+	}
+	all.Wait()
+	return nil
+}
+
+func (a *app) pinView(ctx context.Context, op control.Op, view control.View) (err error) {
 	var pinned control.PinnedView
-	a.io.Busy("listing the tools for %s", view.Name)
-	err := a.askAboutView(ctx, op, view, &pinned)
+	if a.io.Busy("listing the tools for %s", view.Name); op == control.OpViewCreate {
+		err = a.startInDaemon(ctx, view)
+	}
+	if err == nil {
+		err = a.askAboutView(ctx, op, view, &pinned)
+	}
 	if a.io.Idle(); err != nil {
 		return err
 	}

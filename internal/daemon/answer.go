@@ -24,7 +24,7 @@ func (d *Daemon) answer(ctx context.Context, x *exchange) *control.Reply {
 		err = failure.New(manager.CodeNeedsSetup, "--no-daemon leaves it alone, or to replace it and drop its servers' state run: maka-mcp daemon restart",
 			"the daemon is of version %s, which cannot serve this command", d.opts.Manager.ClientVersion)
 	case x.Op != control.OpStatus && d.asked.Err() != nil:
-		err = failure.New(manager.CodeConnectionLost, "nothing was sent, so it is safe to try again", "the daemon is stopping")
+		reply.NotNow = true
 	case x.Terms != control.Terms{}:
 		value, err = d.useServer(ctx, x, reply)
 	default:
@@ -78,8 +78,13 @@ func (d *Daemon) useServer(ctx context.Context, x *exchange, reply *control.Repl
 		seat.listeners.Store(x, true)
 		defer seat.listeners.Delete(x)
 	}
+	if reply.NotNow = x.Renewed && !seat.heldOn(x.Terms); reply.NotNow { // Only a use may start it on these terms.
+		return nil, nil
+	}
+	before := d.statusOf(e.Server)
 	defer func() {
-		if reply.Status = new(d.statusOf(e.Server)); seat.token.Load() != nil {
+		reply.Status = new(d.statusOf(e.Server))
+		if reply.Status.Warnings = seat.ownNoise(before, *reply.Status); seat.token.Load() != nil {
 			reply.Token = *seat.token.Load()
 		}
 	}()

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"crypto/subtle"
+	"errors"
 	"net"
 	"net/http"
 	"net/url"
@@ -12,7 +13,6 @@ import (
 	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/internal/gateway"
 	"github.com/maka-mcp/maka-mcp/internal/httppolicy"
-	"github.com/maka-mcp/maka-mcp/internal/textfile"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
 )
 
@@ -43,13 +43,18 @@ func ListenAddress(text string) (string, error) {
 	return net.JoinHostPort(host, port), nil
 }
 
+// Listen listens on what --listen names.
+func Listen(address string) (net.Listener, error) {
+	l, err := net.Listen("tcp", address)
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		return nil, failure.Usage("choose another port with --listen", "cannot listen on %s: %v", address, op.Err)
+	}
+	return l, err
+}
+
 func (d *Daemon) listen() (net.Listener, error) {
 	if d.opts.Listen != "" {
-		l, err := net.Listen("tcp", d.opts.Listen)
-		if err != nil {
-			return nil, failure.Usage("choose another port with --listen", "cannot listen on %s: %v", d.opts.Listen, textfile.Cause(err))
-		}
-		return l, nil
+		return Listen(d.opts.Listen)
 	}
 	if last, err := ListenAddress(d.state.Address); err == nil {
 		if l, err := net.Listen("tcp", last); err == nil {

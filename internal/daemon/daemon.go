@@ -44,7 +44,7 @@ type Options struct {
 	Listen string
 	// Policy, if nil, is that of the last run. NewGate makes it into a gate.
 	Policy  *control.Policy
-	NewGate func(control.Policy) (*gate.Gate, error)
+	NewGate func(control.Policy) *gate.Gate
 	// Load reads the config's entries as they are now.
 	Load func() ([]configstore.Server, error)
 	// Manager must have its environment's variables set.
@@ -105,9 +105,7 @@ func (d *Daemon) start(ctx context.Context) (err error) {
 	} else if d.opts.Policy != nil {
 		d.state.Policy = *d.opts.Policy
 	}
-	if d.gate, err = d.opts.NewGate(d.state.Policy); err != nil {
-		return err
-	}
+	d.gate = d.opts.NewGate(d.state.Policy)
 	tcp, err := d.listen()
 	if err != nil {
 		return err
@@ -142,7 +140,7 @@ func (d *Daemon) takePlace(ctx context.Context) error {
 	if err := os.MkdirAll(d.opts.Place.Dir, 0o700); err != nil {
 		return err
 	}
-	lock, other := flock.New(d.opts.Place.File("lock"), flock.SetPermissions(0o600)), &control.Client{Place: d.opts.Place}
+	lock, other := flock.New(d.opts.Place.Lock(), flock.SetPermissions(0o600)), &control.Client{Place: d.opts.Place}
 	defer other.Close()
 	for deadline := time.Now().Add(handover); ; time.Sleep(10 * time.Millisecond) {
 		if held, err := lock.TryLock(); held || err != nil {
@@ -166,7 +164,7 @@ func (d *Daemon) openGateway(servers []configstore.Server) {
 	opts.Resolve, opts.Authorize, opts.Resubscribe, opts.OnStep, opts.OnStderr = d.resolve, d.authorize, true, d.event, d.event
 	d.manager = manager.New(nil, opts)
 	d.gateway = gateway.New(servers, gateway.Options{
-		Pool: pool.Local{Manager: d.manager}, Version: opts.ClientVersion,
+		Pool: pool.Local{Manager: d.manager}, Version: opts.ClientVersion, Shared: true,
 		Keeping:   supervise.Policy{FirstPause: time.Second, MaxCrashes: 5, Idle: 5 * time.Minute},
 		OnWarning: func(w manager.Warning) { d.opts.Log.Printf(w.Server, "warning", "%s", w.Message) },
 	})

@@ -48,6 +48,11 @@ func (d *Daemon) setEntries(servers []configstore.Server) {
 			d.closeDoor(path)
 		}
 	}
+	for _, old := range d.entries {
+		if _, kept := enabled[serverPrefix+old.ID]; !kept { // Its successor is another server.
+			d.seats.Delete(old.ID)
+		}
+	}
 	d.entries = entries
 }
 

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -21,6 +23,8 @@ import (
 type seat struct {
 	holder atomic.Pointer[launch]
 	token  atomic.Pointer[string]
+	// greeting is the server's status as the first command found it.
+	greeting atomic.Pointer[manager.Status]
 	// listeners holds the requests that want the server's events.
 	listeners sync.Map
 
@@ -46,6 +50,19 @@ func (d *Daemon) seat(id string) *seat {
 func (s *seat) heldOn(terms control.Terms) bool {
 	holder := s.holder.Load()
 	return holder != nil && holder.Terms == terms
+}
+
+// ownNoise leaves out of after the stray output that the server printed for other callers, but not what it printed as it started.
+func (s *seat) ownNoise(before, after manager.Status) []manager.Warning {
+	isNoise := func(w manager.Warning) bool { return w.Code == "stdout_noise" }
+	greeting, i := s.greeting.Load(), slices.IndexFunc(after.Warnings, isNoise)
+	if greeting == nil || greeting.PID != after.PID {
+		s.greeting.Store(&after)
+	} else if i >= 0 && slices.Contains(before.Warnings, after.Warnings[i]) {
+		first := slices.DeleteFunc(slices.Clone(greeting.Warnings), func(w manager.Warning) bool { return !isNoise(w) })
+		return slices.Concat(first, slices.DeleteFunc(after.Warnings, isNoise))
+	}
+	return after.Warnings
 }
 
 // admit lets a command use a server, which it must then leave. If not, it may want a launch, or give an error, or both.
@@ -106,6 +123,9 @@ func (d *Daemon) resolve(server configstore.Server) (*configstore.Resolved, erro
 		}
 		resolved := holder.Resolved
 		resolved.Server.ID, resolved.Variables = server.ID, gateway.Marked(resolved.Variables, d.opts.Place.Config)
+		if _, err := os.Stat(holder.Dir); err != nil && server.Cwd == "" { // The shell's folder has been removed since.
+			resolved.Server.Cwd = d.opts.Manager.Environment.Dir
+		}
 		return &resolved, d.refuseOwnURL(resolved.Server)
 	}
 }

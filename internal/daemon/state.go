@@ -79,3 +79,12 @@ func (s *state) write(ctx context.Context, place control.Place) error {
 	}
 	return nil
 }
+
+// LastPolicy returns the policy that a daemon runs with, or last ran with.
+func LastPolicy(place control.Place) (control.Policy, error) {
+	s, err := readState(place)
+	if err != nil {
+		return control.Policy{}, err
+	}
+	return s.Policy, nil
+}

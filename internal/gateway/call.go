@@ -58,7 +58,7 @@ func (s *session) toolFailure(err error) (json.RawMessage, error) {
 	case e.Code == manager.CodeUnknownTool && s.direct != "":
 		return nil, invalidParams("%s", e.Message)
 	default:
-		return jsontree.Marshal(project.Result{Content: []json.RawMessage{textBlock(explain(e))}, IsError: true})
+		return jsontree.Marshal(project.Result{Content: []json.RawMessage{textBlock(s.tell(e))}, IsError: true})
 	}
 }
 
@@ -97,10 +97,17 @@ func textBlock(text string) json.RawMessage {
 	return object{"type": json.RawMessage(`"text"`), "text": jsontree.AppendString(nil, text)}.JSON()
 }
 
-// explain is a failure as one text, with the last words of a server that died.
-func explain(e *manager.Error) string {
+// tell is explain for a client.
+func (g *Gateway) tell(e *manager.Error) string {
+	return explain(e, !g.opts.Shared || e.Code == manager.CodeStartupFailed)
+}
+
+// explain is a failure as one text, if need be with the last words of a server that died.
+func explain(e *manager.Error, lastWords bool) string {
 	parts := []string{e.Message + " [" + string(e.Code) + "]"}
-	if n := len(e.StderrTail); n > 0 {
+	if n := len(e.StderrTail); n > 0 && !lastWords {
+		return parts[0] + "; the user can see why with `maka-mcp daemon logs`"
+	} else if n > 0 {
 		parts = append(parts, "it wrote: "+strings.Join(e.StderrTail[max(0, n-3):], " | "))
 	}
 	if e.Hint != "" {

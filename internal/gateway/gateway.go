@@ -31,6 +31,8 @@ type Options struct {
 	// Keeping is how servers are kept. Where they may be idle they start on first
 	// use, and otherwise at once. A persistent one is never idle.
 	Keeping supervise.Policy
+	// Shared keeps what a running server wrote on stderr from the clients, since it may be about another's call.
+	Shared bool
 	// OnWarning is told of what goes wrong with a server, from many goroutines.
 	OnWarning func(manager.Warning)
 }
@@ -159,6 +161,11 @@ func (g *Gateway) Keep(ctx context.Context, id string) (h pool.Holder, release f
 	if release = func() {}; u != nil { // Else its holder says what is wrong.
 		release, err = u.keeper.Use(ctx)
 	}
+	if err != nil && ctx.Err() != nil {
+		e := failure.From(ctx.Err())
+		e.Server, e.Message = id, fmt.Sprintf("server %q: %s while waiting for it to be started again", id, e.Message)
+		return nil, nil, e
+	}
 	return g.opts.Pool.Holder(id), release, err
 }
 
@@ -194,7 +201,7 @@ func (g *Gateway) ids() []string { return slices.Sorted(maps.Keys(g.upstreams)) 
 
 func (g *Gateway) warn(err error) {
 	e := failure.From(err)
-	g.opts.OnWarning(manager.Warning{Code: string(e.Code), Server: e.Server, Message: strings.TrimPrefix(explain(e), fmt.Sprintf("server %q: ", e.Server))})
+	g.opts.OnWarning(manager.Warning{Code: string(e.Code), Server: e.Server, Message: strings.TrimPrefix(explain(e, true), fmt.Sprintf("server %q: ", e.Server))})
 }
 
 // changed is called with the lock held.

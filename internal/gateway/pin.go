@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"sync"
 
 	"github.com/maka-mcp/maka-mcp/internal/failure"
@@ -22,10 +21,12 @@ type Pin struct {
 }
 
 // Survey waits for each of the given servers, or else of all, and returns their tools and why some gave none.
-func (g *Gateway) Survey(ctx context.Context, only []string) (pins []Pin, failures []*manager.Error) {
-	g.mu.Lock()
-	ids := slices.DeleteFunc(g.ids(), func(id string) bool { return len(only) > 0 && !slices.Contains(only, id) })
-	g.mu.Unlock()
+func (g *Gateway) Survey(ctx context.Context, ids []string) (pins []Pin, failures []*manager.Error) {
+	if len(ids) == 0 {
+		g.mu.Lock()
+		ids = g.ids()
+		g.mu.Unlock()
+	}
 	snapshots, errs := make([]*manager.Snapshot, len(ids)), make([]error, len(ids))
 	var all sync.WaitGroup
 	for i, id := range ids {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -12,6 +13,9 @@ import (
 	"github.com/maka-mcp/maka-mcp/internal/pool"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
 )
+
+// renewal paces the renewals of a subscription. The server's keeper has its own pauses, which come on top.
+var renewal = pace.Pace{First: 200 * time.Millisecond, Healthy: time.Second}
 
 func (s *session) listResources(ctx context.Context, _ *request) (json.RawMessage, error) {
 	return s.list(ctx, resourceList, func() []item { return qualifyAll(s.gather(ctx, resourceList), "uri") })
@@ -75,7 +79,7 @@ func (s *session) subscribe(ctx context.Context, req *mcp.SubscribeRequest) erro
 			outcome <- nil
 		}
 	}}
-	go pace.Repeat(life, s.opts.Keeping.FirstPause, func() bool {
+	go pace.Repeat(life, renewal, func() bool {
 		h, release, err := s.Keep(life, server)
 		if err == nil {
 			err = h.WatchResource(life, server, uri, watch)

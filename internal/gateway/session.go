@@ -142,7 +142,7 @@ func (s *session) rpcError(err error) error {
 	}
 	e := failure.From(err)
 	if e.RPC == nil {
-		return &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: explain(e)}
+		return &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: s.tell(e)}
 	}
 	passed := &jsonrpc.Error{Code: e.RPC.Code, Message: strings.ToValidUTF8(e.RPC.Message, "\uFFFD")}
 	if data, err := jsontree.Parse(e.RPC.Data); err == nil {

@@ -58,6 +58,12 @@ type Ledger struct {
 // New returns the ledger at path. The file stays open for the life of the process.
 func New(path string) *Ledger { return &Ledger{path: path, writer: 1<<50 + mathrand.Int64N(1<<50)} }
 
+// Open creates the file now, to learn whether that can be done.
+func (l *Ledger) Open() error {
+	_, err := l.open()
+	return l.failed(err)
+}
+
 // Start records that a call is about to leave, and returns once that is on disk.
 // Finish records how it ended.
 func (l *Ledger) Start(call Call) (finish func(outcome string) error, err error) {

@@ -2,6 +2,7 @@
 package pace
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -9,33 +10,31 @@ import (
 )
 
 const (
-	// longest is where the pauses stop growing. A try that lasts as long starts them afresh.
+	// longest is where the pauses stop growing.
 	longest = time.Minute
 	jitter  = 0.2
 )
 
-// Pauses double from the first to a minute, each give or take a fifth.
-type Pauses struct{ backoff backoff.ExponentialBackOff }
-
-// From returns the pauses that start with first.
-func From(first time.Duration) *Pauses {
-	return &Pauses{backoff.ExponentialBackOff{InitialInterval: first, MaxInterval: longest, Multiplier: 2, RandomizationFactor: jitter}}
+// A Pace has pauses that double from the First to a minute, each give or take a fifth.
+// A try that lasts for Healthy, by default a minute, starts them afresh.
+type Pace struct {
+	First, Healthy time.Duration
+	backoff        backoff.ExponentialBackOff
 }
 
 // After returns the pause that follows a try which began at began.
-func (p *Pauses) After(began time.Time) time.Duration {
-	if time.Since(began) >= longest {
-		p.backoff.Reset()
+func (p *Pace) After(began time.Time) time.Duration {
+	if p.backoff.Multiplier == 0 || time.Since(began) >= cmp.Or(p.Healthy, longest) {
+		p.backoff = backoff.ExponentialBackOff{InitialInterval: p.First, MaxInterval: longest, Multiplier: 2, RandomizationFactor: jitter}
 	}
 	return p.backoff.NextBackOff()
 }
 
 // Repeat runs try, and runs it again after each pause, until it reports false or ctx ends.
-func Repeat(ctx context.Context, first time.Duration, try func() (again bool)) {
-	pauses := From(first)
+func Repeat(ctx context.Context, pace Pace, try func() (again bool)) {
 	for began := time.Now(); try(); began = time.Now() {
 		select {
-		case <-time.After(pauses.After(began)):
+		case <-time.After(pace.After(began)):
 		case <-ctx.Done():
 			return
 		}

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 	"sync"
@@ -146,6 +147,20 @@ func (s *Store) Secret(ctx context.Context, name string) (value string, found bo
 	}
 	value, found = contents.Secrets[s.Profile][name]
 	return value, found, nil
+}
+
+// UpdateSecrets lets change edit the profile's secrets, by name.
+func (s *Store) UpdateSecrets(ctx context.Context, change func(map[string]string)) error {
+	return s.Update(ctx, func(c *Contents) error {
+		values := map[string]string{}
+		maps.Copy(values, c.Secrets[s.Profile])
+		change(values)
+		delete(c.Secrets, s.Profile)
+		for name, value := range values {
+			c.SetSecret(s.Profile, name, value)
+		}
+		return nil
+	})
 }
 
 // SignIn returns a copy of the record for key, or nil. The store is opened only if it has one.

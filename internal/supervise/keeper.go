@@ -58,7 +58,7 @@ type Keeper struct {
 	life   context.Context
 	policy Policy
 	server Server
-	pauses *pace.Pauses
+	pauses pace.Pace
 
 	mu       sync.Mutex
 	state    state
@@ -74,7 +74,7 @@ type Keeper struct {
 
 // New returns the keeper of a server that starts on first use. It stops keeping when life ends.
 func New(life context.Context, policy Policy, server Server) *Keeper {
-	return &Keeper{life: life, policy: policy, server: server, pauses: pace.From(policy.FirstPause), moved: make(chan struct{})}
+	return &Keeper{life: life, policy: policy, server: server, pauses: pace.Pace{First: policy.FirstPause}, moved: make(chan struct{})}
 }
 
 // A Report is what a keeper knows of its server.

@@ -15,6 +15,7 @@ type exchange struct {
 	request *Request
 	token   int64      // its progress token
 	id      jsonrpc.ID // set by the tap when the request leaves
+	asked   bool       // set by the tap when a question goes to it
 	ctx     context.Context
 	abort   context.CancelCauseFunc
 	sent    atomic.Bool

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"maps"
 	"slices"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -12,6 +14,9 @@ import (
 
 // MethodElicit is a server's request for a person's input.
 const MethodElicit = "elicitation/create"
+
+// afterlife is how long a cancelled call may be the one that a question belongs to. A server that obeys never says that it has.
+const afterlife = 15 * time.Second
 
 // A question is a legacy server's request for input, on its way through the SDK.
 type question struct {
@@ -28,8 +33,25 @@ func (t *tap) hold(msg *jsonrpc.Request, from *exchange) *jsonrpc.Request {
 	if from == nil {
 		owners = t.soleCaller()
 	}
+	for _, x := range owners {
+		x.asked = true
+	}
 	t.questions[msg.ID] = question{msg.Params, owners}
 	return &jsonrpc.Request{ID: msg.ID, Method: msg.Method, Params: json.RawMessage(`{"message":""}`)}
+}
+
+// An abandonedCall is one that we have cancelled. Its server may go on with it all the same, and ask its question.
+type abandonedCall struct {
+	caller string
+	until  time.Time
+}
+
+// noteAbandoned is called with the lock held, as a request ends.
+func (t *tap) noteAbandoned(x *exchange) {
+	if x.request.Caller != "" && x.request.Interactive && x.sent.Load() && !x.asked && !x.isAnswered() {
+		maps.DeleteFunc(t.abandoned, func(_ jsonrpc.ID, call abandonedCall) bool { return time.Now().After(call.until) })
+		t.abandoned[x.id] = abandonedCall{x.request.Caller, time.Now().Add(afterlife)}
+	}
 }
 
 // soleCaller returns the requests in flight, newest first, if all of them are one caller's.
@@ -41,6 +63,11 @@ func (t *tap) soleCaller() (all []*exchange) {
 			return nil
 		}
 		all = append(all, x)
+	}
+	for _, call := range t.abandoned {
+		if len(all) > 0 && call.caller != all[0].request.Caller && time.Now().Before(call.until) {
+			return nil
+		}
 	}
 	slices.SortFunc(all, func(a, b *exchange) int { return cmp.Compare(b.token, a.token) })
 	return all

@@ -25,12 +25,13 @@ type tap struct {
 	byToken   map[int64]*exchange
 	byID      map[jsonrpc.ID]*exchange
 	questions map[jsonrpc.ID]question
+	abandoned map[jsonrpc.ID]abandonedCall
 	tokens    int64
 	closed    error
 }
 
 func newTap(opts Options) *tap {
-	return &tap{opts: opts, byToken: map[int64]*exchange{}, byID: map[jsonrpc.ID]*exchange{}, questions: map[jsonrpc.ID]question{}}
+	return &tap{opts: opts, byToken: map[int64]*exchange{}, byID: map[jsonrpc.ID]*exchange{}, questions: map[jsonrpc.ID]question{}, abandoned: map[jsonrpc.ID]abandonedCall{}}
 }
 
 func (t *tap) open(ctx context.Context, req *Request) (*exchange, error) {
@@ -53,6 +54,7 @@ func (t *tap) close(x *exchange) {
 	defer t.mu.Unlock()
 	delete(t.byToken, x.token)
 	delete(t.byID, x.id)
+	t.noteAbandoned(x)
 	t.active.Done()
 }
 
@@ -171,6 +173,7 @@ func (t *tap) owner(id jsonrpc.ID, from *exchange) *exchange {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if id.IsValid() {
+		delete(t.abandoned, id)
 		return t.byID[id]
 	}
 	if from == nil && len(t.byID) == 1 {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
 	"github.com/maka-mcp/maka-mcp/internal/redact"
 	"github.com/maka-mcp/maka-mcp/internal/shellword"
 )
@@ -38,7 +39,17 @@ func (s Server) mapStrings(f func(name, value string) string) Server {
 
 // Masked returns a copy of the entry that is fit to show: literal credentials
 // are hidden, and references stay as they are written.
-func (s Server) Masked() Server { return s.mapStrings(maskValue) }
+func (s Server) Masked() Server {
+	if source, _ := jsontree.Parse(s.Source); s.Source != nil && source != nil { // It repeats the values that the entry was made with.
+		for n := range source.Get("values").All() {
+			if n.Kind() == jsontree.String {
+				n.Become(jsontree.NewString(maskValue(n.Parent().Key, n.Text())))
+			}
+		}
+		s.Source = source.JSON()
+	}
+	return s.mapStrings(maskValue)
+}
 
 // Target returns the entry's URL or command line, masked and fit to show.
 func (s Server) Target() string {

@@ -81,6 +81,24 @@ func (s Server) MarshalJSON() ([]byte, error) {
 	}{!s.Disabled, fields(s)})
 }
 
+// Pending is what an entry must be given before it may start. It is the meaning of "setup".
+type Pending struct {
+	// Missing names parameters.
+	Missing []string `json:"missing,omitempty"`
+	SignIn  bool     `json:"signIn,omitempty"`
+}
+
+// IsZero reports whether nothing is lacking.
+func (p Pending) IsZero() bool { return len(p.Missing) == 0 && !p.SignIn }
+
+// Pending returns what the entry's installer has left to do.
+func (s Server) Pending() (p Pending) {
+	if s.Setup != nil {
+		_ = json.Unmarshal(s.Setup, &p) // Another installer's record asks nothing of us.
+	}
+	return p
+}
+
 // withDefaults spells out the settings whose absence has a meaning.
 func (s Server) withDefaults() Server {
 	s.Protocol = cmp.Or(s.Protocol, ProtocolLegacy)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"os"
 	"slices"
 	"strconv"
 	"unicode/utf8"
@@ -38,28 +39,65 @@ func (s *Store) Get() (*Config, error) {
 // writes the difference. A missing file counts as empty. Nothing is written if
 // the file cannot be read, change fails or changes nothing, or an entry is invalid.
 func (s *Store) Transform(ctx context.Context, change func(*Config) error) error {
+	_, err := s.Change(ctx, change)
+	return err
+}
+
+// A Write is one change to a file.
+type Write struct {
+	// Before is the file as it was, or nil if there was none.
+	Before []byte
+	after  []byte // nil if nothing was written
+	store  *Store
+}
+
+// Change is [Store.Transform] for a change that may have to be taken back.
+func (s *Store) Change(ctx context.Context, change func(*Config) error) (*Write, error) {
 	locked, err := atomicfile.Lock(ctx, s.Path)
 	if err != nil {
-		return s.pathError("lock", err)
+		return nil, s.pathError("lock", err)
 	}
 	defer locked.Unlock()
 
-	f, err := s.read()
-	if errors.Is(err, fs.ErrNotExist) {
-		f, err = s.parse(nil)
+	w := &Write{store: s}
+	if w.Before, err = s.readBytes(); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
 	}
+	f, err := s.parse(w.Before)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	text, err := f.transform(change)
-	if err != nil || bytes.Equal(text, f.text) {
-		return err
+	if err != nil {
+		return nil, err
+	} else if bytes.Equal(text, f.text) {
+		return w, nil
 	}
-	data := f.encoding.Encode(text)
-	if _, err := Parse(data); err != nil {
-		return s.located(err) // The change took the file past a limit.
+	w.after = f.encoding.Encode(text)
+	if _, err := Parse(w.after); err != nil {
+		return nil, s.located(err) // The change took the file past a limit.
+	} else if err := locked.Replace(w.after); err != nil {
+		return nil, s.pathError("write", err)
 	}
-	return s.pathError("write", locked.Replace(data))
+	return w, nil
+}
+
+// Revert puts the file back byte for byte, and reports false if it cannot: someone has changed it since.
+func (w *Write) Revert(ctx context.Context) (bool, error) {
+	if w.after == nil {
+		return true, nil
+	}
+	locked, err := atomicfile.Lock(ctx, w.store.Path)
+	if err != nil {
+		return false, w.store.pathError("lock", err)
+	}
+	defer locked.Unlock()
+	if now, _ := w.store.readBytes(); !bytes.Equal(now, w.after) {
+		return false, nil
+	} else if w.Before == nil {
+		return true, os.Remove(locked.Path)
+	}
+	return true, w.store.pathError("write", locked.Replace(w.Before))
 }
 
 // Upsert adds server, or replaces the entry that has its id.
@@ -79,13 +117,21 @@ func (s *Store) Remove(ctx context.Context, id string) error {
 }
 
 func (s *Store) read() (*file, error) {
+	data, err := s.readBytes()
+	if err != nil {
+		return nil, err
+	}
+	return s.parse(data)
+}
+
+func (s *Store) readBytes() ([]byte, error) {
 	data, err := textfile.ReadFile(s.Path, maxFileSize)
 	if _, tooLarge := errors.AsType[*textfile.TooLargeError](err); tooLarge {
 		return nil, s.located(errTooLarge())
 	} else if err != nil {
 		return nil, s.pathError("read", err)
 	}
-	return s.parse(data)
+	return append([]byte{}, data...), nil // An empty file is not a missing one.
 }
 
 func (s *Store) parse(data []byte) (*file, error) {

@@ -73,7 +73,8 @@ func newConnection(m *Manager, entry configstore.Server) *connection {
 
 func (c *connection) run(predecessor <-chan struct{}) {
 	defer close(c.gone)
-	if predecessor != nil {
+	if predecessor != nil && !isClosed(predecessor) {
+		c.step("waiting", "for its last connection, and any call on that, to end")
 		select {
 		case <-predecessor:
 		case <-c.life.Done():
@@ -94,7 +95,7 @@ func (c *connection) run(predecessor <-chan struct{}) {
 		select {
 		case <-l.session.Done():
 			if l == c.link.Load() {
-				c.end(c.explain(context.Background(), l.session.Err(), stageIdle))
+				c.end(c.explain(context.Background(), l.session.Err(), stageRunning))
 			}
 		case <-c.life.Done():
 		}

@@ -18,7 +18,7 @@ type stage string
 const (
 	stageConnect stage = "connecting"
 	stageList    stage = "listing tools"
-	stageIdle    stage = "idle"
+	stageRunning stage = "running"
 )
 
 const (

@@ -16,6 +16,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -99,7 +100,7 @@ func (m *Manager) Reconcile(entries []configstore.Server) {
 		if s == nil {
 			s = &server{m: m, entry: entry}
 		} else if fingerprint(s.entry) != fingerprint(entry) {
-			s = &server{m: m, entry: entry, predecessor: s.retire()}
+			s = &server{m: m, entry: entry, predecessor: s.retire(), draining: s.connections()}
 		}
 		delete(previous, entry.ID)
 		m.ids, m.servers[entry.ID] = append(m.ids, entry.ID), s
@@ -146,11 +147,11 @@ func (m *Manager) connect(ctx context.Context, id string) (*connection, error) {
 	}
 }
 
-// Disconnect ends the server's connection and its calls, and returns when its
-// processes are gone. The next use connects again.
+// Disconnect ends the server's connection and its calls, those under an earlier
+// entry too, and returns when its processes are gone. The next use connects again.
 func (m *Manager) Disconnect(id string) {
 	if s, err := m.server(id); err == nil {
-		if c := s.current(); c != nil {
+		for _, c := range slices.Backward(s.connections()) {
 			c.close()
 		}
 	}

@@ -3,10 +3,9 @@ package manager
 import (
 	"context"
 	"errors"
-	"fmt"
+	"slices"
 	"sync"
 
-	"github.com/maka-mcp/maka-mcp/internal/shellword"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
 )
 
@@ -24,6 +23,15 @@ type server struct {
 	// so that two processes never overlap. It is nil if there was none.
 	predecessor <-chan struct{}
 	retired     bool
+	// draining holds the connections of earlier entries, which end with their calls.
+	draining []*connection
+}
+
+// connections returns those that are not gone, oldest first.
+func (s *server) connections() []*connection {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.DeleteFunc(append(slices.Clone(s.draining), s.conn), func(c *connection) bool { return c == nil || isClosed(c.gone) })
 }
 
 func (s *server) current() *connection {
@@ -66,8 +74,8 @@ func (s *server) join() (*connection, error) {
 	switch {
 	case s.retired:
 		return nil, errRetired
-	case s.entry.Disabled:
-		return nil, &Error{Code: CodeDisabled, Server: id, Message: fmt.Sprintf("server %q is disabled", id), Hint: "run: maka-mcp enable " + shellword.Quote(id)}
+	case s.entry.Disabled, s.entry.Setup != nil && CheckReady(s.entry) != nil:
+		return nil, CheckReady(s.entry)
 	case s.conn == nil || s.conn.ended():
 		c, predecessor, allGone := newConnection(s.m, s.entry), s.predecessor, make(chan struct{})
 		if !s.m.spawn(func() {

@@ -5,7 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"strings"
 
+	"github.com/maka-mcp/maka-mcp/internal/shellword"
 	"github.com/maka-mcp/maka-mcp/internal/wire"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
 )
@@ -74,6 +77,8 @@ func (m *Manager) Status(id string) (Status, error) {
 		status.Transport = configstore.TransportStdio
 	}
 	switch c := s.current(); {
+	case !s.entry.Pending().IsZero():
+		status.fail(CheckReady(s.entry))
 	case s.entry.Disabled:
 		status.State = StateDisabled
 	case c == nil:
@@ -87,6 +92,23 @@ func (m *Manager) Status(id string) (Status, error) {
 		c.describe(&status)
 	}
 	return status, nil
+}
+
+// CheckReady returns why an entry may not be started, which is that it is disabled or its installation unfinished, or nil.
+func CheckReady(entry configstore.Server) *Error {
+	e, word := &Error{Server: entry.ID}, shellword.Quote(entry.ID)
+	switch pending := entry.Pending(); {
+	case len(pending.Missing) > 0:
+		e.Code, e.Message, e.Hint = CodeNeedsSetup, "is not set up: it lacks "+strings.Join(pending.Missing, ", "), "run: maka-mcp setup "+word
+	case pending.SignIn:
+		e.Code, e.Message, e.Hint = CodeNeedsAuth, "is not set up: it needs a sign-in", "run: maka-mcp login "+word
+	case entry.Disabled:
+		e.Code, e.Message, e.Hint = CodeDisabled, "is disabled", "run: maka-mcp enable "+word
+	default:
+		return nil
+	}
+	e.Message = fmt.Sprintf("server %q %s", entry.ID, e.Message)
+	return e
 }
 
 // lacks says why the entry could not be connected, as far as that shows without trying.

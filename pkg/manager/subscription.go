@@ -93,7 +93,7 @@ func (c *connection) subscribe(ctx context.Context) {
 
 func (c *connection) follow(wanted filter) {
 	settle := sync.OnceFunc(func() { close(c.changes.settled) })
-	pace.Repeat(c.life, time.Second, func() bool {
+	pace.Repeat(c.life, pace.Pace{First: time.Second}, func() bool {
 		defer settle()
 		c.followStream(wanted, settle)
 		return c.m.opts.Resubscribe

@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/gofrs/flock"
+
 	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
 	"github.com/maka-mcp/maka-mcp/internal/socket"
@@ -104,17 +106,20 @@ func (c *Client) exchange(ctx context.Context, req *Request, on func(*Conn, *Rep
 			}
 			continue
 		}
-		if undisturbed() && err == nil {
+		if undisturbed() && err == nil && !reply.NotNow {
 			c.mu.Lock()
 			c.idle = append(c.idle, conn)
 			c.mu.Unlock()
 			c.compareVersions(reply.Version)
 			return reply, nil
 		}
-		if _ = conn.Close(); err == nil {
-			return reply, nil
+		switch _ = conn.Close(); {
+		case err != nil:
+			return nil, lost(ctx, req)
+		case reply.NotNow:
+			return nil, ErrNotRunning
 		}
-		return nil, lost(ctx, req)
+		return reply, nil
 	}
 }
 
@@ -178,7 +183,7 @@ func stuck() error {
 func (c *Client) Stop(ctx context.Context) (bool, error) {
 	conn, err := c.send(ctx, &Request{Op: OpStop})
 	if errors.Is(err, ErrNotRunning) {
-		return false, nil
+		return c.awaitStop(ctx)
 	} else if err != nil {
 		return false, err
 	}
@@ -189,6 +194,25 @@ func (c *Client) Stop(ctx context.Context) (bool, error) {
 		return false, stuck()
 	}
 	return true, ctx.Err()
+}
+
+// awaitStop waits for a daemon that has closed its socket, but is not gone yet.
+func (c *Client) awaitStop(ctx context.Context) (stopping bool, err error) {
+	lock := flock.New(c.Place.Lock(), flock.SetFlag(os.O_RDWR))
+	defer lock.Close() //nolint:errcheck // Nothing was written.
+	for deadline := time.Now().Add(stopLimit); ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
+		if free, err := lock.TryLock(); free || errors.Is(err, fs.ErrNotExist) {
+			return stopping, nil
+		} else if err != nil {
+			return false, err
+		} else if conn, err := c.dial(ctx); err == nil { // It was only starting, or another has taken its place.
+			_ = conn.Close()
+			return c.Stop(ctx)
+		} else if stopping = true; time.Now().After(deadline) {
+			return false, stuck()
+		}
+	}
+	return false, ctx.Err()
 }
 
 // Close closes the connections that are not in use.

@@ -13,10 +13,7 @@ func interact[T any](ctx context.Context, r *remote, req *Request, opts manager.
 	req.Options = Options{
 		SkipValidation: opts.SkipValidation, Timeout: cmp.Or(opts.Timeout, r.opts.Timeouts.Call), Meta: opts.Meta,
 		Progress: opts.OnProgress != nil, Warnings: opts.OnWarning != nil, Input: opts.OnInput != nil,
-		InputResponses: opts.InputResponses, RequestState: opts.RequestState,
-	}
-	if opts.Caller != "" {
-		req.Options.Caller = r.caller + opts.Caller
+		InputResponses: opts.InputResponses, RequestState: opts.RequestState, Caller: r.caller + opts.Caller,
 	}
 	var answering sync.WaitGroup
 	defer answering.Wait()

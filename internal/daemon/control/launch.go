@@ -3,7 +3,6 @@ package control
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/maka-mcp/maka-mcp/internal/child"
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
@@ -39,10 +38,10 @@ func NewLaunch(entry configstore.Server, env configstore.Environment, dir string
 		return nil, err
 	}
 	resolved.Server.Timeouts = configstore.Timeouts{} // They are the entry's, and cannot be decoded.
-	// What every child inherits, such as PATH, may differ. What the entry asks to inherit may be a credential.
+	// What every child inherits may differ, and so may what only serves to download it. Anything else may be a credential.
+	harmless := append(child.FetchVariables(entry.Command), "_", "PWD", "OLDPWD", "SHLVL", child.ServingVariable)
 	inherited := slices.DeleteFunc(child.Matching(env.Variables, resolved.Server.InheritEnv), func(pair string) bool {
-		name, _, _ := strings.Cut(pair, "=")
-		return slices.Contains([]string{"_", "PWD", "OLDPWD", "SHLVL", child.ServingVariable}, name)
+		return len(child.Matching([]string{pair}, harmless)) > 0
 	})
 	slices.Sort(inherited)
 	data, err := jsontree.Marshal([]any{resolved.Server, inherited})

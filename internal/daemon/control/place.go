@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"path/filepath"
 
+	"github.com/maka-mcp/maka-mcp/internal/atomicfile"
 	"github.com/maka-mcp/maka-mcp/internal/home"
 )
 
@@ -19,17 +20,7 @@ type Place struct {
 
 // Locate creates nothing. A config is one file by whichever path.
 func Locate(dir home.Dir, config, profile string) Place {
-	return Place{config, profile, filepath.Join(dir.Daemons(), Digest([]byte(realPath(config) + "\x00" + profile))[:16])}
-}
-
-// realPath follows the links in as much of a path as exists.
-func realPath(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		return target
-	} else if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(realPath(parent), filepath.Base(path))
-	}
-	return path
+	return Place{config, profile, filepath.Join(dir.Daemons(), Digest([]byte(atomicfile.RealPath(config) + "\x00" + profile))[:16])}
 }
 
 // File returns the path of one of the daemon's files.
@@ -37,6 +28,9 @@ func (p Place) File(name string) string { return filepath.Join(p.Dir, name) }
 
 // Socket is there while the daemon runs, and after it was killed.
 func (p Place) Socket() string { return p.File("socket") }
+
+// Lock is held by the daemon for as long as its process lives.
+func (p Place) Lock() string { return p.File("lock") }
 
 // Digest stands for data where only sameness matters.
 func Digest(data []byte) string {

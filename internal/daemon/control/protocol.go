@@ -55,6 +55,8 @@ type Request struct {
 	Protocol int       `json:"protocol"`
 	Op       Op        `json:"op"`
 	Deadline time.Time `json:"deadline,omitzero"`
+	// Renewed marks a watch that has been asked for before, and is no reason to start anything.
+	Renewed bool `json:"renewed,omitempty"`
 	// Steps asks for the server's events while the request runs.
 	Steps bool `json:"steps,omitempty"`
 
@@ -109,6 +111,8 @@ type Reply struct {
 	Status  *manager.Status `json:"status,omitempty"`
 	// WantsLaunch asks for the request again, with a launch. Error, if set, is what will come of the same terms.
 	WantsLaunch bool `json:"wantsLaunch,omitempty"`
+	// NotNow is the answer of a daemon that is stopping, and to a renewed watch of a server that does not run on its terms.
+	NotNow bool `json:"notNow,omitempty"`
 	// Token is the server's bearer token, for the caller to scrub.
 	Token string `json:"token,omitempty"`
 }

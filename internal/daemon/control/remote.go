@@ -59,6 +59,9 @@ func (r *remote) do(ctx context.Context, req *Request, result any, on func(*Conn
 	defer cancel()
 	defer context.AfterFunc(r.life, cancel)()
 	req.Server, req.Steps = r.entry.ID, r.opts.OnStep != nil
+	if req.isWatch() {
+		_, req.Renewed = r.watched.LoadOrStore(req.Name, true)
+	}
 	reply, err := r.negotiate(ctx, req, func(conn *Conn, reply *Reply) {
 		if reply.Event != nil {
 			r.report(*reply.Event)
@@ -108,24 +111,21 @@ func (r *remote) negotiate(ctx context.Context, req *Request, on func(*Conn, *Re
 
 // reach starts the daemon for any request but a watch that is being renewed: `daemon stop` must last until someone needs it.
 func (r *remote) reach(ctx context.Context, req *Request, on func(*Conn, *Reply)) (*Reply, error) {
-	renewed := false
-	if req.Op == OpWatch || req.Op == OpWatchResource {
-		_, renewed = r.watched.LoadOrStore(req.Name, true)
-	}
 	for starts := 0; ; {
 		r.step("asking it: " + string(req.Op) + " " + req.Name)
 		reply, err := r.client().exchange(ctx, req, on)
 		switch {
-		case !errors.Is(err, ErrNotRunning):
+		case err == nil, !errors.Is(err, ErrNotRunning) && (req.isWatch() || !wasCutOff(err)):
 			return reply, err
-		case renewed:
+		case req.Renewed:
 			select {
 			case <-time.After(lookAgain):
 			case <-ctx.Done():
 			}
-		case starts == 3:
+		case starts == 5:
 			return nil, failure.New(manager.CodeStartupFailed, "see `maka-mcp daemon logs`, or use --no-daemon", "the daemon keeps ending as soon as it has started")
 		default:
+			time.Sleep(time.Duration(starts) * 20 * time.Millisecond) // One that is stopping may still take a connection.
 			starts++
 			r.step("starting it in " + r.client().Place.Dir)
 			if err := r.client().Ensure(ctx); err != nil {
@@ -133,6 +133,14 @@ func (r *remote) reach(ctx context.Context, req *Request, on func(*Conn, *Reply)
 			}
 		}
 	}
+}
+
+func (r *Request) isWatch() bool { return r.Op == OpWatch || r.Op == OpWatchResource }
+
+// wasCutOff reports whether the daemon ended under a request that is safe to make again.
+func wasCutOff(err error) bool {
+	e := failure.From(err)
+	return e.Code == manager.CodeConnectionLost && !e.Sent
 }
 
 func (r *remote) step(detail string) {

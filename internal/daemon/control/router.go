@@ -68,6 +68,11 @@ func (r *Router) Holder(id string) pool.Holder {
 	return r.local
 }
 
+// Start has the daemon start any of its servers, unless that is running, with the references as we resolve them.
+func (r *Router) Start(ctx context.Context, entry configstore.Server) error {
+	return r.newRemote(entry).do(ctx, &Request{Op: OpTools}, nil, nil)
+}
+
 // Restart has the daemon start any of its servers afresh, with the references as we resolve them.
 func (r *Router) Restart(ctx context.Context, entry configstore.Server) error {
 	return r.newRemote(entry).do(ctx, &Request{Op: OpRestart}, nil, nil)

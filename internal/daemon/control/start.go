@@ -38,12 +38,26 @@ func (c *Client) Ensure(ctx context.Context) error {
 // Start starts the daemon with the given flags of `daemon run`, unless it is running,
 // and reports whether it did. It returns when the daemon answers. Of many at once, one starts it.
 func (c *Client) Start(ctx context.Context, flags ...string) (bool, error) {
+	return c.start(ctx, false, flags)
+}
+
+// Replace stops the daemon, if it is running, and starts another before any command can.
+func (c *Client) Replace(ctx context.Context, flags ...string) error {
+	_, err := c.start(ctx, true, flags)
+	return err
+}
+
+func (c *Client) start(ctx context.Context, replace bool, flags []string) (bool, error) {
 	turn, err := atomicfile.Lock(ctx, c.Place.File("start"))
 	if err != nil {
 		return false, errors.Join(ctx.Err(), &fs.PathError{Op: "start the daemon in", Path: c.Place.Dir, Err: textfile.Cause(err)})
 	}
 	defer turn.Unlock()
-	if conn, err := c.dial(ctx); err == nil {
+	if replace {
+		if _, err := c.Stop(ctx); err != nil {
+			return false, err
+		}
+	} else if conn, err := c.dial(ctx); err == nil {
 		return false, conn.Close()
 	} else if !errors.Is(err, ErrNotRunning) {
 		return false, err
@@ -70,7 +84,7 @@ func (c *Client) Start(ctx context.Context, flags ...string) (bool, error) {
 	switch unread := json.NewDecoder(ready).Decode(&said); {
 	case ctx.Err() != nil:
 		return false, ctx.Err()
-	case said.Error != nil && said.Error.Code == failure.CodeAlreadyExists: // Someone has run it by hand meanwhile.
+	case said.Error != nil && said.Error.Code == failure.CodeAlreadyExists && !replace: // Someone has run it by hand meanwhile.
 		return false, nil
 	case said.Error != nil:
 		return false, said.Error
