@@ -99,4 +99,17 @@ for client in v1 legacy modern; do
     maka-mcp serve --server everything everything-sse modern modern-http sdk-legacy sdk-modern
 done
 
+# The catalog's packages are fetched and started, and the lockfile tells two real releases apart.
+export MAKA_MCP_WORKSPACE=installed npm_config_cache=$work/npm-cache
+echo installed >"$work/files/note"
+expect 0 '.state == "connected"' install memory
+expect 0 '.structuredContent.entities == []' call memory read_graph
+expect 0 '.state == "connected"' install filesystem --set directory="$work/files"
+expect 0 '.content[0].text == "installed\n"' call filesystem read_text_file path="$work/files/note" --mode bypass
+expect 0 '.changed == ["args"]' edit filesystem -- npx -y @modelcontextprotocol/server-filesystem@2025.11.25 "$work/files"
+expect 0 '.toolCount > 10' lock filesystem
+expect 0 '.ok and .changes == []' lock --check filesystem
+expect 0 '.upgrades[0] | .applied and .changes[0].field == "package"' upgrade filesystem --yes
+expect 1 '.changes | any(.severity == "review") and all(.tool != "" and .detail != "")' lock --check filesystem
+
 finish interop

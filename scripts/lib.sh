@@ -40,9 +40,12 @@ debian_tool() {
   DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@" >/dev/null
 }
 
+# node_tool puts Node 22 or later on PATH.
+node_tool() { [[ $(node -p 'parseInt(process.versions.node) >= 22' 2>/dev/null) == true ]] || conda_tool node nodejs=24; }
+
 # npm_tools NAME installs scripts/NAME/package.json, and sets $npm to where it is.
 npm_tools() {
-  [[ $(node -p 'parseInt(process.versions.node) >= 22' 2>/dev/null) == true ]] || conda_tool node nodejs=24
+  node_tool
   npm=$tools/npm-$1
   mkdir -p "$npm"
   if ! cmp -s "$root/scripts/$1/package.json" "$npm/installed.json"; then

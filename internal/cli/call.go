@@ -107,6 +107,10 @@ func runCall(ctx context.Context, a *app, o *callOptions, sel selection, name st
 		return err
 	}
 	opts.SkipValidation = o.noValidate
+	policy, err := a.newGate(o.policy.policy())
+	if err != nil {
+		return err
+	}
 
 	m := a.open(sel).Holder(id)
 	a.io.Busy("connecting to %s", id)
@@ -119,7 +123,6 @@ func runCall(ctx context.Context, a *app, o *callOptions, sel selection, name st
 		return badArguments(ctx, id, name, err)
 	}
 	a.io.Busy("calling %s", name)
-	policy := o.policy.gate()
 	if a.canPrompt() {
 		policy.Approve = a.approveHere
 	}

@@ -29,7 +29,11 @@ func runBatch(cmd *cobra.Command, a *app, o *callOptions, args []string) error {
 		return err
 	}
 	ctx := cmd.Context()
-	servers := &batchServers{a: a, options: o, policy: o.policy.gate(), byName: map[string]*batchServer{}}
+	policy, err := a.newGate(o.policy.policy())
+	if err != nil {
+		return err
+	}
+	servers := &batchServers{a: a, options: o, policy: policy, byName: map[string]*batchServer{}}
 	if len(args) > 0 || cmd.ArgsLenAtDash() >= 0 {
 		sel, _, err := a.selectOne(cmd, args, &o.connection, 0, 0)
 		if err != nil {
@@ -42,7 +46,6 @@ func runBatch(cmd *cobra.Command, a *app, o *callOptions, args []string) error {
 	}
 	input := a.io.In
 	if a.stdinTaken = o.batch == "-"; !a.stdinTaken {
-		var err error
 		if input, err = os.Open(o.batch); err != nil {
 			return err
 		}

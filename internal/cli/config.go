@@ -12,7 +12,7 @@ import (
 
 	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/internal/home"
-	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/plugin"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore/dialect"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
@@ -23,6 +23,12 @@ type loadedConfig struct {
 	*configstore.Config
 	path    string
 	dialect dialect.Name
+	// own counts the servers that are the file's. The rest are plugins'.
+	own int
+	// files lists those that it was made from, and broken the plugins that could not be read.
+	files          []string
+	broken         []plugin.Plugin
+	pluginWarnings []manager.Warning
 }
 
 func (c loadedConfig) dir() string { return filepath.Dir(c.path) }
@@ -75,7 +81,9 @@ func (a *app) readConfig() (loadedConfig, error) {
 	if err != nil {
 		return loadedConfig{}, err
 	}
-	return loadedConfig{file.Config, path, file.Dialect}, nil
+	config := loadedConfig{Config: file.Config, path: path, dialect: file.Dialect, files: []string{path}}
+	err = config.addPlugins()
+	return config, err
 }
 
 // loadConfig is readConfig that also warns of likely slips, in the given entries or else in all.
@@ -89,24 +97,10 @@ func (a *app) loadConfig(ids ...string) (loadedConfig, error) {
 			a.warn(findingWarning(config.path, f))
 		}
 	}
-	return config, nil
-}
-
-// rereader returns a function that reads a config again. A file that had servers
-// and is now blank, as in the middle of `generate > mcp.json`, is an error.
-func rereader(first loadedConfig, load func() (loadedConfig, error)) func() ([]configstore.Server, error) {
-	hadServers := len(first.Servers) > 0
-	return func() ([]configstore.Server, error) {
-		if text, _ := os.ReadFile(first.path); jsontree.IsBlank(text) && hadServers {
-			return nil, failure.New(failure.CodeStorage, "", "%s is empty or cannot be read", first.path)
-		}
-		config, err := load()
-		if err != nil {
-			return nil, err
-		}
-		hadServers = len(config.Servers) > 0
-		return config.Servers, nil
+	for _, w := range config.pluginWarnings {
+		a.warn(w)
 	}
+	return config, nil
 }
 
 // prepareConfigDir makes the folder of a workspace's config, so that it can be watched.
@@ -168,6 +162,11 @@ func (a *app) changeServers(ctx context.Context, ids []string, change func(*conf
 	}
 	if err != nil {
 		return err
+	}
+	for _, server := range config.Servers[config.own:] {
+		if slices.Contains(ids, server.ID) {
+			return failure.Usage("edit its .mcp.json, or see `maka-mcp plugin --help`", "server %q is a plugin's", server.ID)
+		}
 	}
 	return a.changeConfig(ctx, func(config *configstore.Config) error {
 		for _, id := range unique(ids) {

@@ -70,7 +70,7 @@ replace the daemon, which keeps the settings that no flag changes. State is lost
 			switch {
 			case err != nil:
 			case len(args) == 0:
-				err = restartDaemon(cmd.Context(), client, &flags)
+				err = a.restartDaemon(cmd.Context(), client, &flags)
 			case flags.anyGiven():
 				err = failure.Usage("leave out the ID", "those flags are for the whole daemon")
 			default:
@@ -93,7 +93,7 @@ replace the daemon, which keeps the settings that no flag changes. State is lost
 	return cmd
 }
 
-func restartDaemon(ctx context.Context, client *control.Client, flags *daemonFlags) error {
+func (a *app) restartDaemon(ctx context.Context, client *control.Client, flags *daemonFlags) error {
 	if err := flags.settle(); err != nil {
 		return err
 	}
@@ -105,7 +105,7 @@ func restartDaemon(ctx context.Context, client *control.Client, flags *daemonFla
 	// Nothing is stopped for a daemon that could not start.
 	last, err := daemon.LastPolicy(client.Place)
 	if err == nil {
-		err = checkPolicy(flags.over(last))
+		err = a.checkPolicy(flags.over(last))
 	}
 	if err == nil && flags.moves(before) {
 		var free net.Listener

@@ -13,7 +13,6 @@ import (
 	"github.com/maka-mcp/maka-mcp/internal/daemon/control"
 	"github.com/maka-mcp/maka-mcp/internal/gate"
 	"github.com/maka-mcp/maka-mcp/internal/gateway"
-	"github.com/maka-mcp/maka-mcp/internal/ledger"
 )
 
 // daemonFlags are the settings of a daemon.
@@ -33,7 +32,7 @@ func (f *daemonFlags) register(cmd *cobra.Command) {
 func (f *daemonFlags) given(name string) bool { return f.cmd.Flags().Changed(name) }
 
 func (f *daemonFlags) anyGiven() bool {
-	return slices.ContainsFunc([]string{"listen", "mode", "ledger"}, f.given)
+	return slices.ContainsFunc([]string{"listen", "mode", "ledger", "locked"}, f.given)
 }
 
 // settle checks the flags, and makes them mean the same in any folder.
@@ -51,6 +50,9 @@ func (f *daemonFlags) settle() (err error) {
 func (f *daemonFlags) over(policy control.Policy) control.Policy {
 	if f.given("mode") {
 		policy.Mode = f.policy.Mode
+	}
+	if f.given("locked") {
+		policy.Locked = f.policy.Locked
 	}
 	if f.policy.Ledger != "" {
 		policy.Ledger = f.policy.Ledger
@@ -80,15 +82,19 @@ func policyWords(policy control.Policy) []string {
 	if policy.Ledger != "" {
 		words = append(words, "--ledger", policy.Ledger)
 	}
+	if policy.Locked {
+		words = append(words, "--locked")
+	}
 	return words
 }
 
 // checkPolicy finds what would fail every call.
-func checkPolicy(policy control.Policy) error {
-	if policy.Ledger != "" {
-		return ledger.New(policy.Ledger).Open()
+func (a *app) checkPolicy(policy control.Policy) error {
+	g, err := a.newGate(policy)
+	if err == nil && g.Ledger != nil {
+		return g.Ledger.Open()
 	}
-	return nil
+	return err
 }
 
 type daemonRunOptions struct {
@@ -130,16 +136,17 @@ func runDaemon(ctx context.Context, a *app, o *daemonRunOptions, place control.P
 	if !a.io.Quiet {
 		echo = func(entry daemon.LogEntry) { printLogEntry(a.io.Err, entry) }
 	}
-	opts := daemon.Options{Place: place, Listen: o.listen, Log: daemon.NewLog(place, echo), Load: rereader(config, a.readConfig), Manager: a.managerOptions(config)}
+	live := &liveConfig{last: config, load: a.readConfig}
+	opts := daemon.Options{Place: place, Listen: o.listen, Log: daemon.NewLog(place, echo), Load: live.servers, Files: live.files, Manager: a.managerOptions(config)}
 	if opts.Manager.Environment.Variables, err = gateway.Environment(config.path); err != nil {
 		return err
 	} else if !o.resume {
-		if opts.Policy, err = &o.policy, checkPolicy(o.policy); err != nil {
+		if opts.Policy, err = &o.policy, a.checkPolicy(o.policy); err != nil {
 			return err
 		}
 	}
 	opts.NewGate = func(policy control.Policy) *gate.Gate {
-		g := newGate(policy)
+		g, _ := a.newGate(policy) // Commands can be served all the same.
 		a.parkApprovals(g, func(p approval.Pending) { opts.Log.Printf(p.Server, "parked", "%s", waitsForApproval(p)) })
 		return g
 	}

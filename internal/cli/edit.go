@@ -13,6 +13,7 @@ import (
 	"github.com/maka-mcp/maka-mcp/internal/redact"
 	"github.com/maka-mcp/maka-mcp/internal/suggest"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+	"github.com/maka-mcp/maka-mcp/pkg/manager"
 )
 
 type editOptions struct {
@@ -99,7 +100,9 @@ func (o *editOptions) apply(a *app, server *configstore.Server) error {
 		}
 	}
 	if o.connection.given("disabled") != "" {
-		server.Disabled = o.disabled
+		if server.Disabled = o.disabled; !o.disabled && !server.Pending().IsZero() {
+			return manager.CheckReady(*server)
+		}
 	}
 	if o.connection.given("persistent") != "" {
 		server.Persistent = o.persistent

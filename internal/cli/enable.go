@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+	"github.com/maka-mcp/maka-mcp/pkg/manager"
 )
 
 // newSwitchCommand returns enable or disable.
@@ -31,7 +32,9 @@ func runSwitch(ctx context.Context, a *app, ids []string, verb string, enable bo
 		Unchanged []string `json:"unchanged"`
 	}{enable, []string{}, []string{}}
 	err := a.changeServers(ctx, ids, func(_ *configstore.Config, server *configstore.Server) error {
-		if server.Disabled == enable {
+		if enable && !server.Pending().IsZero() {
+			return manager.CheckReady(*server)
+		} else if server.Disabled == enable {
 			server.Disabled, report.Changed = !enable, append(report.Changed, server.ID)
 		} else {
 			report.Unchanged = append(report.Unchanged, server.ID)

@@ -56,6 +56,9 @@ func runExport(ctx context.Context, a *app, o *exportOptions, ids []string) erro
 	if err != nil {
 		return err
 	}
+	if len(ids) == 0 { // A plugin's servers are exported only by name.
+		servers = servers[:config.own]
+	}
 	if a.warnIfEmpty(config); o.gateway {
 		if servers, err = a.gatewayEntry(config, ids, o.write); err != nil {
 			return err

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -52,7 +53,7 @@ func (a *app) printHistory(history *ledger.History) error {
 		if c.DurationMs != nil {
 			took = fmt.Sprintf("%.1fms", *c.DurationMs)
 		}
-		rows[i] = []ui.Cell{{Text: c.Time.Local().Format(time.DateTime)}, {Text: c.Server}, {Text: c.Tool, Style: ui.Bold}, outcome, {Text: took}, {Text: c.ArgumentsPreview}}
+		rows[i] = []ui.Cell{{Text: c.Time.Local().Format(time.DateTime)}, {Text: c.Server}, {Text: cmp.Or(c.Tool, "("+c.Action+")"), Style: ui.Bold}, outcome, {Text: took}, {Text: c.ArgumentsPreview}}
 	}
 	return a.io.Out.Table([]string{"TIME", "SERVER", "TOOL", "OUTCOME", "TOOK", "ARGUMENTS"}, rows)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/maka-mcp/maka-mcp/internal/oauth"
 	"github.com/maka-mcp/maka-mcp/internal/redact"
 	"github.com/maka-mcp/maka-mcp/internal/secrets"
+	"github.com/maka-mcp/maka-mcp/pkg/catalog"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
 )
@@ -41,43 +42,63 @@ func newLoginCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-func runLogin(ctx context.Context, a *app, sel selection) error {
+// signIn signs in to the selected server, and counts its tools. An entry that was waiting for that is enabled.
+func (a *app) signIn(ctx context.Context, sel selection) (record *secrets.SignIn, tools int, err error) {
 	server := sel.servers[0]
+	pending := server.Pending()
 	switch {
 	case server.URL == "":
-		return failure.Usage("give it credentials with --env 'NAME=${secret:name}'", "server %q is a command, and only a remote server has a sign-in", server.ID)
+		err = failure.Usage("give it credentials with --env 'NAME=${secret:name}'", "server %q is a command, and only a remote server has a sign-in", server.ID)
 	case httppolicy.Policy{Headers: server.Headers}.SetsAuthorization():
-		return failure.Usage("remove it with `maka-mcp edit --unset-header Authorization`", "server %q has an Authorization header instead", server.ID)
+		err = failure.Usage("remove it with `maka-mcp edit --unset-header Authorization`", "server %q has an Authorization header instead", server.ID)
 	case server.OAuth != nil && server.OAuth.Grant == "client_credentials":
-		return failure.Usage("`maka-mcp test` shows whether they work", "server %q uses client credentials, which need no sign-in", server.ID)
+		err = failure.Usage("`maka-mcp test` shows whether they work", "server %q uses client credentials, which need no sign-in", server.ID)
+	case len(pending.Missing) > 0:
+		err = manager.CheckReady(server)
+	default:
+		err = prepareHome()
 	}
-	if err := prepareHome(); err != nil {
-		return err
+	if err != nil {
+		return nil, 0, err
 	}
 	opts := a.managerOptions(sel.config)
-	server.Disabled, a.auth.login = false, true
+	server.Disabled, server.Setup, a.auth.login = false, nil, true
 	resolved, err := server.Resolve(opts.Environment)
 	if err != nil {
 		status, _ := a.newManager([]configstore.Server{server}, opts).Status(server.ID)
-		return errors.Join(status.Err, err)
+		return nil, 0, errors.Join(status.Err, err)
 	}
 	authorizer := a.authorizer(sel.config.path, resolved.Server)
 	if err := authorizer.Renew(ctx); err != nil {
-		return err
+		return nil, 0, err
 	}
 	// Connecting brings the server's own challenge, and then shows that the token works.
 	opts.Authorize = func(configstore.Server) manager.Authorizer { return authorizer }
-	if _, err := a.newManager([]configstore.Server{server}, opts).Tools(ctx, server.ID); err != nil {
-		return err
+	snapshot, err := a.newManager([]configstore.Server{server}, opts).Tools(ctx, server.ID)
+	if err == nil {
+		record, err = authorizer.EnsureSignedIn(ctx)
 	}
-	record, err := authorizer.EnsureSignedIn(ctx)
+	switch {
+	case err != nil:
+		return nil, 0, err
+	case record == nil:
+		return nil, 0, failure.New(manager.CodeNeedsAuth, "run it again", "server %q was signed out of meanwhile", server.ID)
+	case pending.SignIn:
+		err = a.changeServers(ctx, []string{server.ID}, func(_ *configstore.Config, entry *configstore.Server) error {
+			catalog.SignedIn(entry)
+			return nil
+		})
+	case a.liveStates(ctx)[server.ID].Error != nil:
+		a.tellDaemonOfSignIn(ctx, server.ID)
+	}
+	return record, len(snapshot.Tools), err
+}
+
+func runLogin(ctx context.Context, a *app, sel selection) error {
+	server := sel.servers[0]
+	record, _, err := a.signIn(ctx, sel)
 	if err != nil {
 		return err
-	} else if record == nil {
-		return failure.New(manager.CodeNeedsAuth, "run it again", "server %q was signed out of meanwhile", server.ID)
-	}
-	if there := a.liveStates(ctx)[server.ID]; there.Error != nil {
-		a.tellDaemonOfSignIn(ctx, server.ID)
 	}
 	if a.json {
 		return a.io.Out.JSON(struct {

@@ -40,7 +40,7 @@ func newRootCommand(a *app) *cobra.Command {
 	root.Flags().BoolVar(&showVersion, "version", false, "print the version")
 	a.addGlobalFlags(root.PersistentFlags())
 
-	addGroup(root, "Use servers:", newCallCommand(a), newToolsCommand(a), newTestCommand(a), newWatchCommand(a),
+	addGroup(root, "Use servers:", newCallCommand(a), newToolsCommand(a), newTestCommand(a), newLockCommand(a), newWatchCommand(a),
 		newResourcesCommand(a), newPromptsCommand(a), newCompleteCommand(a))
 	serve := newServeCommand(a)
 	for _, cmd := range slices.Concat(root.Commands(), []*cobra.Command{serve}) {
@@ -48,6 +48,7 @@ func newRootCommand(a *app) *cobra.Command {
 	}
 	addGroup(root, "Serve an agent:", serve, newDaemonCommand(a), newViewCommand(a), newApprovalsCommand(a), newHistoryCommand(a))
 	addGroup(root, "Sign in:", newLoginCommand(a), newLogoutCommand(a), newSecretCommand(a))
+	addGroup(root, "Find and install servers:", newCatalogCommand(a), newInstallCommand(a), newSetupCommand(a), newUpgradeCommand(a), newPluginCommand(a))
 	addGroup(root, "Manage the config:", newAddCommand(a), newEditCommand(a), newGetCommand(a), newListCommand(a),
 		newRemoveCommand(a), newSwitchCommand(a, true), newSwitchCommand(a, false))
 	addGroup(root, "Work with config files:", newValidateCommand(a), newMigrateCommand(a), newImportCommand(a), newExportCommand(a), newSchemaCommand(a))

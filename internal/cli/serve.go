@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/maka-mcp/maka-mcp/internal/gateway"
 	"github.com/maka-mcp/maka-mcp/internal/home"
 	"github.com/maka-mcp/maka-mcp/internal/supervise"
+	"github.com/maka-mcp/maka-mcp/internal/watch"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
 )
 
@@ -34,7 +36,12 @@ the entry. Edits of the config apply while it runs.`,
 			if len(more) > 0 && len(names) == 0 {
 				return failure.Usage("name servers with --server", "too many arguments")
 			}
-			return runServe(cmd.Context(), a, append(names, more...), policy.gate())
+			a.stdinTaken, a.json = true, false // Both streams are the agent's.
+			g, err := a.newGate(policy.policy())
+			if err != nil {
+				return err
+			}
+			return runServe(cmd.Context(), a, append(names, more...), g)
 		},
 	}
 	cmd.Flags().StringArrayVar(&names, "server", nil, "offer only the server with this `id`, and any that follow")
@@ -44,7 +51,6 @@ the entry. Edits of the config apply while it runs.`,
 }
 
 func runServe(ctx context.Context, a *app, names []string, policy *gate.Gate) error {
-	a.stdinTaken, a.json = true, false // Both streams are the agent's.
 	sel, err := a.selectServers(names, nil, &connectionFlags{cmd: &cobra.Command{}})
 	if err != nil {
 		return err
@@ -64,7 +70,7 @@ func runServe(ctx context.Context, a *app, names []string, policy *gate.Gate) er
 	})
 	a.onClose(g.Close)
 	if sel.config.Config != nil {
-		if err := a.followConfig(ctx, g, sel, names); err != nil {
+		if err := errors.Join(a.followConfig(ctx, g, sel, names), g.FollowLock(ctx, policy)); err != nil {
 			a.io.Warnf("edits of %s will not be noticed: %v", sel.config.path, err)
 		}
 	}
@@ -89,13 +95,10 @@ func waitsForApproval(p approval.Pending) string {
 
 // followConfig applies each valid edit of the config to the gateway.
 func (a *app) followConfig(ctx context.Context, g *gateway.Gateway, first selection, names []string) error {
-	if err := a.prepareConfigDir(first.config); err != nil {
-		return err
-	}
 	unconfigured := slices.DeleteFunc(slices.Clone(first.servers), func(s configstore.Server) bool { return first.config.Server(s.ID) != nil })
-	reread := rereader(first.config, func() (loadedConfig, error) { return a.loadConfig(names...) })
-	return gateway.WatchFile(ctx, first.config.path, func() {
-		servers, err := reread()
+	live := &liveConfig{last: first.config, load: func() (loadedConfig, error) { return a.loadConfig(names...) }}
+	return watch.Files(ctx, live.files, func() {
+		servers, err := live.servers()
 		if err != nil {
 			a.io.Warnf("keeping the last good config: %s", failure.From(err).Message)
 			return

@@ -21,7 +21,7 @@ func (a *app) printTestReport(report testReport) error {
 		rows[i] = []ui.Cell{{Text: s.ID, Style: ui.Bold}, stateCell(s.State), {Text: string(s.Transport)}, {Text: revision}, {Text: tools}, {Text: latency}}
 		if !s.OK {
 			failed++
-		} else if s.State == manager.StateDisabled {
+		} else if s.State != manager.StateConnected {
 			skipped++
 		}
 	}
@@ -62,16 +62,20 @@ func (a *app) printTestJUnit(report testReport) error {
 		}
 		switch {
 		case s.Error != nil:
-			detail := strings.Join(append(s.Error.StderrTail, "hint: "+s.Error.Hint), "\n")
-			c.Failure = &junit.Outcome{Type: string(s.Error.Code), Message: ui.Line(s.Error.Message), Detail: ui.Block(detail)}
+			c.Failure = failedCase(s.Error)
 		case !s.OK && len(s.Warnings) > 0:
 			c.Failure = &junit.Outcome{Type: s.Warnings[0].Code, Message: ui.Line(s.Warnings[0].Message)}
 		case !s.OK:
 			c.Failure = &junit.Outcome{Message: "the server did not stay connected"}
-		case s.State == manager.StateDisabled:
-			c.Skipped = &junit.Outcome{Message: "disabled"}
+		case s.State != manager.StateConnected:
+			c.Skipped = &junit.Outcome{Message: string(s.State)}
 		}
 		cases[i] = c
 	}
 	return junit.Write(a.io.Out, "maka-mcp test", cases)
+}
+
+func failedCase(e *manager.Error) *junit.Outcome {
+	detail := strings.Join(append(e.StderrTail, "hint: "+e.Hint), "\n")
+	return &junit.Outcome{Type: string(e.Code), Message: ui.Line(e.Message), Detail: ui.Block(detail)}
 }

@@ -25,6 +25,7 @@ import (
 	"github.com/maka-mcp/maka-mcp/internal/socket"
 	"github.com/maka-mcp/maka-mcp/internal/supervise"
 	"github.com/maka-mcp/maka-mcp/internal/textfile"
+	"github.com/maka-mcp/maka-mcp/internal/watch"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
 )
@@ -45,8 +46,9 @@ type Options struct {
 	// Policy, if nil, is that of the last run. NewGate makes it into a gate.
 	Policy  *control.Policy
 	NewGate func(control.Policy) *gate.Gate
-	// Load reads the config's entries as they are now.
-	Load func() ([]configstore.Server, error)
+	// Load reads the config's entries as they are now, and Files lists those that they were read from.
+	Load  func() ([]configstore.Server, error)
+	Files func() []string
 	// Manager must have its environment's variables set.
 	Manager manager.Options
 	// OnPassphrase is offered a command's passphrase for the secret store.
@@ -124,7 +126,7 @@ func (d *Daemon) start(ctx context.Context) (err error) {
 	}
 	bridge := &http.Server{Handler: http.HandlerFunc(d.serveHTTP), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 5 * time.Minute, ErrorLog: d.opts.Log.logger("http")}
 	d.onStop(func() { d.wind(bridge, tcp, commands) })
-	if err := gateway.WatchFile(d.asked, d.opts.Place.Config, d.reload); err != nil {
+	if err := errors.Join(watch.Files(d.asked, d.opts.Files, d.reload), d.gateway.FollowLock(d.asked, d.gate)); err != nil {
 		d.opts.Log.Printf("", "warning", "only commands will notice edits of the config: %v", err)
 	}
 	go func() { _ = bridge.Serve(tcp) }() // It ends when we close it.

@@ -1,5 +1,5 @@
 // Package gate is the one road from a caller to a tool. After the entry's
-// filter, which the manager applies, come the loop gate, permission and the ledger.
+// filter, which the manager applies, come the lockfile, the loop gate, permission and the ledger.
 package gate
 
 import (
@@ -12,6 +12,7 @@ import (
 	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
 	"github.com/maka-mcp/maka-mcp/internal/ledger"
+	"github.com/maka-mcp/maka-mcp/internal/lockfile"
 	"github.com/maka-mcp/maka-mcp/internal/pool"
 	"github.com/maka-mcp/maka-mcp/internal/redact"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
@@ -28,6 +29,7 @@ type Gate struct {
 	Mode Mode
 	// Approve asks a person, and returns why not unless they agree. Without it, what needs consent is blocked.
 	Approve func(context.Context, Request) error
+	Lock    *lockfile.Guard
 	Loop    *Loop
 	Ledger  *ledger.Ledger
 
@@ -36,15 +38,25 @@ type Gate struct {
 
 // ForClient returns a gate with the same policy for one client. With stopLoops it has a loop gate.
 func (g *Gate) ForClient(stopLoops bool) *Gate {
-	own := &Gate{Mode: g.Mode, Approve: g.Approve, Ledger: g.Ledger}
+	own := &Gate{Mode: g.Mode, Approve: g.Approve, Lock: g.Lock, Ledger: g.Ledger}
 	if stopLoops {
 		own.Loop = &Loop{}
 	}
 	return own
 }
 
-// Withholds reports whether a tool is not even to be listed.
-func (g *Gate) Withholds(tool *manager.Tool) bool { return g.Mode.decide(tool.Category) == block }
+// Blocks reports whether no consent could let a tool be called in this mode.
+func (g *Gate) Blocks(tool *manager.Tool) bool { return g.Mode.decide(tool.Category) == block }
+
+// CheckLock refuses a tool that differs from the lockfile, if there is one.
+func (g *Gate) CheckLock(tool *manager.Tool, scrub func(string) string) error {
+	if g.Lock == nil {
+		return nil
+	} else if err := g.Lock.Check(tool, scrub); err != nil {
+		return blocked(tool, "the user can review it with `maka-mcp lock --check`, and accept it with `maka-mcp lock`", "%v", err)
+	}
+	return nil
+}
 
 // A Request is a call that needs a person's consent.
 type Request struct {
@@ -57,7 +69,9 @@ type Request struct {
 
 // Call is [manager.Manager.Call] for a call that policy allows. Any other is not sent.
 func (g *Gate) Call(ctx context.Context, m pool.Holder, tool *manager.Tool, arguments json.RawMessage, opts manager.CallOptions) (*manager.Result, error) {
-	if len(arguments) == 0 {
+	if err := g.CheckLock(tool, m.Scrub); err != nil {
+		return nil, err
+	} else if len(arguments) == 0 {
 		arguments = json.RawMessage("{}")
 	}
 	call, canonical := identity{server: tool.Server, tool: tool.Name}, []byte(nil)

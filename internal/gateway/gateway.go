@@ -17,8 +17,10 @@ import (
 	"time"
 
 	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/internal/gate"
 	"github.com/maka-mcp/maka-mcp/internal/pool"
 	"github.com/maka-mcp/maka-mcp/internal/supervise"
+	"github.com/maka-mcp/maka-mcp/internal/watch"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
 )
@@ -118,6 +120,20 @@ func (g *Gateway) Reconcile(servers []configstore.Server) {
 	}
 }
 
+// FollowLock has the clients list their tools again after each change to the policy's lockfile, if it has one.
+func (g *Gateway) FollowLock(ctx context.Context, policy *gate.Gate) error {
+	if policy.Lock == nil {
+		return nil
+	}
+	return watch.Files(ctx, func() []string { return []string{policy.Lock.Path} }, func() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		for s := range g.listeners {
+			s.notifyChange(change{tools: true})
+		}
+	})
+}
+
 // Restart stops a server, with its running calls, and starts it again with a clean record.
 func (g *Gateway) Restart(id string) {
 	old := g.upstream(id)
@@ -201,7 +217,7 @@ func (g *Gateway) ids() []string { return slices.Sorted(maps.Keys(g.upstreams)) 
 
 func (g *Gateway) warn(err error) {
 	e := failure.From(err)
-	g.opts.OnWarning(manager.Warning{Code: string(e.Code), Server: e.Server, Message: strings.TrimPrefix(explain(e, true), fmt.Sprintf("server %q: ", e.Server))})
+	g.opts.OnWarning(manager.Warning{Code: string(e.Code), Server: e.Server, Message: strings.TrimLeft(strings.TrimPrefix(explain(e, true), fmt.Sprintf("server %q", e.Server)), ":, ")})
 }
 
 // changed is called with the lock held.

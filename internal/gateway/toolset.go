@@ -112,7 +112,10 @@ func (s *session) listTools(ctx context.Context, r *request) (json.RawMessage, e
 	result, size := object{}, 0
 	var page []json.RawMessage
 	for _, t := range set[start:] {
-		if s.gate.Withholds(t.Tool) {
+		if s.gate.Blocks(t.Tool) {
+			continue
+		} else if err := s.gate.CheckLock(t.Tool, s.opts.Pool.Scrub); err != nil {
+			s.warn(err)
 			continue
 		} else if size >= pageBytes {
 			result["nextCursor"] = jsontree.AppendString(nil, t.name)

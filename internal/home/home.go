@@ -2,12 +2,15 @@
 package home
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"unicode"
 
+	"github.com/maka-mcp/maka-mcp/internal/atomicfile"
 	"github.com/maka-mcp/maka-mcp/internal/failure"
 )
 
@@ -61,3 +64,17 @@ func (d Dir) Sockets() string { return filepath.Join(string(d), "run") }
 
 // Daemons returns the folder that has one for each daemon.
 func (d Dir) Daemons() string { return filepath.Join(string(d), "daemons") }
+
+// Catalogs returns the folder of the further catalogs.
+func (d Dir) Catalogs() string { return filepath.Join(string(d), "catalogs") }
+
+// Plugins returns the path of the list of a config's plugins. It is not beside the config, where a repository could supply it.
+func (d Dir) Plugins(config string) string {
+	return filepath.Join(string(d), "plugins", Key(config)+".json")
+}
+
+// Key names a config, by whichever path, together with any further words.
+func Key(config string, more ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(append([]string{atomicfile.RealPath(config)}, more...), "\x00")))
+	return hex.EncodeToString(sum[:8])
+}

@@ -22,12 +22,14 @@ const version = 1
 
 // A Call is what the ledger knows of one call.
 type Call struct {
-	ID       string    `json:"id"`
-	Time     time.Time `json:"time"`
-	Server   string    `json:"server,omitempty"`
-	Tool     string    `json:"tool,omitempty"`
-	Category string    `json:"category,omitempty"`
-	Mode     string    `json:"mode,omitempty"`
+	ID     string    `json:"id"`
+	Time   time.Time `json:"time"`
+	Server string    `json:"server,omitempty"`
+	Tool   string    `json:"tool,omitempty"`
+	// Action is set for a change to the config, such as "install" or "rollback", which has no tool.
+	Action   string `json:"action,omitempty"`
+	Category string `json:"category,omitempty"`
+	Mode     string `json:"mode,omitempty"`
 	// ArgumentsHash is the SHA-256 of the arguments in canonical form.
 	ArgumentsHash    string `json:"argumentsHash,omitempty"`
 	ArgumentsPreview string `json:"argumentsPreview,omitempty"`

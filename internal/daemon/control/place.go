@@ -8,7 +8,6 @@ import (
 	"encoding/hex"
 	"path/filepath"
 
-	"github.com/maka-mcp/maka-mcp/internal/atomicfile"
 	"github.com/maka-mcp/maka-mcp/internal/home"
 )
 
@@ -20,7 +19,7 @@ type Place struct {
 
 // Locate creates nothing. A config is one file by whichever path.
 func Locate(dir home.Dir, config, profile string) Place {
-	return Place{config, profile, filepath.Join(dir.Daemons(), Digest([]byte(atomicfile.RealPath(config) + "\x00" + profile))[:16])}
+	return Place{config, profile, filepath.Join(dir.Daemons(), home.Key(config, profile))}
 }
 
 // File returns the path of one of the daemon's files.

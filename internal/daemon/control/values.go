@@ -27,6 +27,7 @@ type Status struct {
 type Policy struct {
 	Mode   string `json:"mode,omitempty"`
 	Ledger string `json:"ledger,omitempty"`
+	Locked bool   `json:"locked,omitempty"`
 }
 
 // ServerStatus is one server in the daemon.

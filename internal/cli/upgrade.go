@@ -1,0 +1,147 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/internal/ui"
+	"github.com/maka-mcp/maka-mcp/pkg/catalog"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+	"github.com/maka-mcp/maka-mcp/pkg/manager"
+)
+
+type upgradeOptions struct {
+	installerFlags
+	yes, dryRun bool
+}
+
+type upgrade struct {
+	ID      string           `json:"id"`
+	Changes []catalog.Change `json:"changes"`
+	Applied bool             `json:"applied"`
+	Result  *installed       `json:"result,omitempty"`
+	Error   *manager.Error   `json:"error,omitempty"`
+	newer   catalog.Entry
+}
+
+func newUpgradeCommand(a *app) *cobra.Command {
+	var o upgradeOptions
+	cmd := &cobra.Command{
+		Use:   "upgrade [ID]",
+		Short: "Bring installed servers up to the catalog's templates",
+		Long: `Show what the catalog's template would change in an installed server, or in each, and ask.
+Your values and edits stay. If the new entry does not connect, the old one is put back.`,
+		Example: `  maka-mcp upgrade --dry-run
+  maka-mcp upgrade playwright --yes`,
+		Args:              words(0, 1),
+		ValidArgsFunction: a.completeServers(1),
+		RunE: func(cmd *cobra.Command, ids []string) error {
+			if len(o.set) > 0 && len(ids) == 0 {
+				return failure.Usage("", "--set needs an ID")
+			}
+			return runUpgrade(cmd.Context(), a, &o, ids)
+		},
+	}
+	o.register(cmd)
+	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "upgrade without asking")
+	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "only show the changes")
+	cmd.MarkFlagsMutuallyExclusive("yes", "dry-run")
+	return cmd
+}
+
+// planUpgrade returns nil for a server that is up to date. So it does for one that no catalog has, unless that was named.
+func planUpgrade(entries []catalog.Entry, server configstore.Server, named bool) *upgrade {
+	u := &upgrade{ID: server.ID, Changes: []catalog.Change{}}
+	source, id := catalog.Origin(server)
+	var err error
+	switch u.newer, err = catalog.Find(entries, source+"/"+id); {
+	case err == nil:
+		var changes []catalog.Change
+		if changes, err = catalog.Changes(server, u.newer); err == nil && len(changes) == 0 {
+			return nil
+		}
+		u.Changes = orEmpty(changes)
+	case !named:
+		return nil
+	case source == catalog.SourceServerJSON:
+		err = failure.Usage("install the newer file, which keeps your values", "server %q is from a server.json", server.ID)
+	default:
+		err = failure.Usage("change it with `maka-mcp edit`", "server %q is not from an entry that the catalog has", server.ID)
+	}
+	if err != nil {
+		u.Error = failure.From(err)
+	}
+	return u
+}
+
+func runUpgrade(ctx context.Context, a *app, o *upgradeOptions, ids []string) error {
+	config, err := a.loadConfig(ids...)
+	if err != nil {
+		return err
+	}
+	servers, err := pick(config.Config, ids)
+	if err != nil {
+		return err
+	}
+	entries, upgrades := a.catalogEntries(), []*upgrade{}
+	var outcome error
+	for _, server := range servers {
+		u := planUpgrade(entries, server, len(ids) > 0)
+		if u == nil {
+			continue
+		}
+		if upgrades = append(upgrades, u); u.Error == nil {
+			outcome = cmp.Or(outcome, a.offerUpgrade(ctx, o, u))
+		}
+		switch {
+		case u.Error != nil && (len(ids) > 0 || ctx.Err() != nil):
+			return u.Error
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case u.Error != nil:
+			if outcome = errReported; !a.json {
+				a.printError(u.Error)
+			}
+		}
+	}
+	if a.json {
+		return cmp.Or(a.io.Out.JSON(map[string][]*upgrade{"upgrades": upgrades}), outcome)
+	} else if len(upgrades) == 0 {
+		a.io.Notef("nothing to upgrade")
+	}
+	return outcome
+}
+
+// offerUpgrade returns an error only if there is nobody to ask.
+func (a *app) offerUpgrade(ctx context.Context, o *upgradeOptions, u *upgrade) error {
+	asks, out := !o.yes && !o.dryRun && a.canPrompt(), a.io.Out
+	if asks {
+		out = a.io.Err // With the question.
+	}
+	if asks || !a.json {
+		out.Printf("%s\n", out.Paint(ui.Bold, ui.Line(u.ID)))
+		for _, c := range u.Changes {
+			out.Printf("  %s: %s → %s\n", ui.Line(c.Field), out.Paint(ui.Red, ui.Line(cmp.Or(c.From, "(none)"))), out.Paint(ui.Green, ui.Line(cmp.Or(c.To, "(none)"))))
+		}
+	}
+	switch {
+	case o.dryRun, asks && !a.confirm(ctx, fmt.Sprintf("Upgrade %s?", u.ID)):
+		return nil
+	case !o.yes && !asks:
+		return shownError{failure.New(manager.CodeInputRequired, "add --yes", "nothing was upgraded, since there is nobody to ask")}
+	}
+	opts, err := o.options(ctx, a, u.ID)
+	if err == nil {
+		u.Result, err = a.transact(ctx, &o.installerFlags, "upgrade", u.ID, func(in *catalog.Installer) (*catalog.Result, error) { return in.Upgrade(ctx, u.newer, opts) })
+	}
+	if u.Applied = err == nil; err != nil {
+		u.Error = failure.From(err)
+	} else if !a.json {
+		a.noteInstalled(u.Result)
+	}
+	return nil
+}

@@ -1,0 +1,146 @@
+// Package catalog holds templates of MCP servers, and installs them into a config.
+//
+//	entry, err := catalog.Find(catalog.Bundled(), "filesystem")
+//	installer := &catalog.Installer{Store: store}
+//	result, err := installer.Install(ctx, entry, catalog.Options{Values: catalog.Values{"directory": {"/srv/notes"}}})
+//
+// What it writes is an ordinary entry, and no catalog is needed to run that.
+// Templates come with the program, from a signed [Source], or from [ReadServerJSON].
+package catalog
+
+import (
+	"bytes"
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/suggest"
+	"github.com/maka-mcp/maka-mcp/internal/textfile"
+	"github.com/maka-mcp/maka-mcp/pkg/manager"
+)
+
+// The sources of the entries that come from no [Source].
+const (
+	SourceBundled    = "bundled"
+	SourceServerJSON = "server.json"
+)
+
+// formatVersion is that of every format here: a catalog, its envelope, its cache, and an entry's record.
+const formatVersion = 1
+
+//go:embed bundled.json
+var bundled []byte
+
+// An Entry is one server that can be installed.
+type Entry struct {
+	ID          string `json:"id"`
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	Category    string `json:"category"`
+	// Source names where it came from.
+	Source string `json:"source,omitempty"`
+	// Platforms lists the values of GOOS on which it runs, or is empty for all.
+	Platforms []string `json:"platforms,omitempty"`
+	Template
+}
+
+// A document is a catalog as its publisher writes it.
+type document struct {
+	Version int       `json:"version"`
+	Issued  time.Time `json:"issued,omitzero"`
+	Entries []Entry   `json:"entries"`
+}
+
+// Bundled returns the entries that come with the program.
+func Bundled() []Entry {
+	var d document
+	_ = json.Unmarshal(bundled, &d) // A test reads it strictly.
+	return d.from(SourceBundled)
+}
+
+func (d *document) from(source string) []Entry {
+	for i := range d.Entries {
+		d.Entries[i].Source = source
+	}
+	return d.Entries
+}
+
+// readJSON reads a file as people save it: in any encoding, with comments and trailing commas.
+func readJSON(data []byte) (*jsontree.Node, error) {
+	text, _, err := textfile.Decode(data)
+	if err != nil {
+		return nil, err
+	}
+	tree, err := jsontree.Parse(text)
+	if syntax, ok := err.(*jsontree.SyntaxError); ok { //nolint:errorlint // It is never wrapped.
+		line, _ := textfile.NewLocator(text).Position(syntax.Offset)
+		return nil, fmt.Errorf("line %d: %w", line, err)
+	} else if err == nil && tree.Kind() != jsontree.Object {
+		return nil, fmt.Errorf("it is %s, and not a JSON object", tree.Kind())
+	}
+	return tree, err
+}
+
+// readDocument checks every entry. When strict, a field that we do not know is taken for a slip.
+func readDocument(data []byte, strict bool) (*document, error) {
+	d, decoder := new(document), json.NewDecoder(bytes.NewReader(data))
+	if strict {
+		decoder.DisallowUnknownFields()
+	}
+	switch err := decoder.Decode(d); {
+	case d.Version != formatVersion && (err == nil || d.Version > formatVersion):
+		return nil, fmt.Errorf(`its "version" is %d, and this program reads %d`, d.Version, formatVersion)
+	case err != nil:
+		return nil, plainly(err)
+	case d.Entries == nil:
+		return nil, fmt.Errorf(`it has no "entries"`)
+	}
+	seen := map[string]bool{}
+	for _, e := range d.Entries {
+		if !isName(e.ID) || seen[e.ID] {
+			return nil, fmt.Errorf("the id %q is repeated, or is not of letters, digits, - and _", e.ID)
+		} else if err := e.check(); err != nil {
+			return nil, fmt.Errorf("entry %q: %w", e.ID, err)
+		}
+		seen[e.ID] = true
+	}
+	return d, nil
+}
+
+// plainly words a failure to decode without Go's names for things.
+func plainly(err error) error {
+	if wrong, ok := err.(*json.UnmarshalTypeError); ok { //nolint:errorlint // It is never wrapped.
+		return fmt.Errorf("%q cannot be a JSON %s", wrong.Field, wrong.Value)
+	}
+	return fmt.Errorf("%s", strings.TrimPrefix(err.Error(), "json: "))
+}
+
+func isName(name string) bool {
+	return name != "" && len(name) <= 64 && name[0] != '-' &&
+		!strings.ContainsFunc(name, func(r rune) bool { return r != '-' && r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+}
+
+// Find returns the first entry with this id. SOURCE/ID names that of one source.
+func Find(entries []Entry, id string) (Entry, error) {
+	ids := make([]string, len(entries))
+	for i, e := range entries {
+		if ids[i] = e.ID; e.ID == id || e.Source+"/"+e.ID == id {
+			return e, nil
+		}
+	}
+	return Entry{}, failure.New(manager.CodeUnknownServer, suggest.Hint(id, ids, "`maka-mcp catalog` lists them"), "the catalog has no entry named %q", id)
+}
+
+// Search returns the entries with every word of the query in their id, name, description or category.
+func Search(entries []Entry, query string) []Entry {
+	return slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool {
+		text := strings.ToLower(strings.Join([]string{e.ID, e.Name, e.Description, e.Category}, "\n"))
+		return slices.ContainsFunc(strings.Fields(strings.ToLower(query)), func(word string) bool { return !strings.Contains(text, word) })
+	})
+}

@@ -1,0 +1,110 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+	"github.com/maka-mcp/maka-mcp/pkg/manager"
+)
+
+// An Installer changes one config. Each of its methods is a transaction, one at a time
+// for an id: if it fails or its context ends, no entry, process or secret of it is left.
+type Installer struct {
+	Store *configstore.Store
+	// Secrets keeps the values of secret parameters. Without it, they must be references.
+	Secrets Secrets
+	// Manager is for the connection that shows that an entry works.
+	Manager manager.Options
+	// Ask, if set, asks a person for a missing value, again with the reason if one was refused. Nothing leaves it missing.
+	Ask func(ctx context.Context, p Parameter, refused error) (string, error)
+	// OnStep is told of each step as it begins.
+	OnStep func(Step)
+}
+
+// Secrets is the store behind ${secret:NAME}.
+type Secrets interface {
+	Secret(ctx context.Context, name string) (value string, found bool, err error)
+	// UpdateSecrets lets change edit the secrets, by name, under a lock.
+	UpdateSecrets(ctx context.Context, change func(map[string]string)) error
+}
+
+// A Step is a part of a transaction.
+type Step string
+
+// The steps.
+const (
+	StepWrite    Step = "write"
+	StepConnect  Step = "connect"
+	StepRollBack Step = "rollback"
+)
+
+// Options adjusts one transaction. The zero value is ready to use.
+type Options struct {
+	// ID is the server's id in the config. [Installer.Install] takes the entry's by default.
+	ID     string
+	Values Values
+	// Protocol, if set, replaces the template's.
+	Protocol configstore.Protocol
+	// SkipTest writes the entry without connecting.
+	SkipTest bool
+}
+
+// A Result is how a transaction left its entry.
+type Result struct {
+	ID string `json:"id"`
+	// State is connected only if the server has just answered.
+	State manager.State `json:"state"`
+	// Missing names the parameters that it still needs.
+	Missing   []string `json:"missing"`
+	Changed   bool     `json:"changed"`
+	ToolCount int      `json:"toolCount"`
+	// Backup is a copy of the config from before, if an entry of another origin was replaced.
+	Backup string `json:"backup,omitempty"`
+}
+
+// Install writes an entry and connects to it, or writes it disabled if it lacks something.
+// One that is installed already keeps its template, its values and its edits.
+func (in *Installer) Install(ctx context.Context, entry Entry, opts Options) (*Result, error) {
+	if len(entry.Platforms) > 0 && !slices.Contains(entry.Platforms, runtime.GOOS) {
+		return nil, failure.Usage("nothing was changed", "%q runs only on %s", entry.ID, strings.ReplaceAll(strings.Join(entry.Platforms, ", "), "darwin", "macOS"))
+	}
+	opts.ID = cmp.Or(opts.ID, entry.ID)
+	return in.transact(ctx, opts, func(t *transaction) error {
+		if t.old != nil && (t.old.Catalog != entry.Source || t.old.ID != entry.ID) {
+			t.old = nil
+		}
+		// A server.json is in no catalog, so installing a newer one is how it is upgraded.
+		if t.new = (&record{formatVersion, entry.Source, entry.ID, nil, entry.Template}); t.old != nil && entry.Source != SourceServerJSON {
+			t.new.Template = t.old.Template
+		}
+		return nil
+	})
+}
+
+// Setup gives values to an entry that was installed, and enables it once it lacks nothing.
+// A missing secret is also taken from the store, under the name that the entry refers to.
+func (in *Installer) Setup(ctx context.Context, opts Options) (*Result, error) {
+	return in.transact(ctx, opts, func(t *transaction) error {
+		if t.old == nil {
+			return t.notInstalled()
+		}
+		t.new, t.adoptsSecrets = new(*t.old), true
+		return nil
+	})
+}
+
+// Upgrade gives an entry that was installed the template of a newer one, as [Changes] describes.
+func (in *Installer) Upgrade(ctx context.Context, newer Entry, opts Options) (*Result, error) {
+	return in.transact(ctx, opts, func(t *transaction) error {
+		if t.old == nil {
+			return t.notInstalled()
+		}
+		t.new, t.repin = &record{formatVersion, newer.Source, newer.ID, nil, newer.Template}, true
+		return nil
+	})
+}

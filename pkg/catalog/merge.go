@@ -1,0 +1,97 @@
+package catalog
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+)
+
+// carryOver returns current as it would be had it been made from next in place of base.
+// What the user has edited since stays, but for the version of the package if repin is set.
+func carryOver(base, next, current configstore.Server, repin bool) (configstore.Server, error) {
+	if (base.URL == "") != (next.URL == "") { // It is another kind of server, and no edit of the way to it applies.
+		base.Command, base.Args, base.Env, base.InheritEnv, base.Cwd, base.EnvFile = current.Command, current.Args, current.Env, current.InheritEnv, current.Cwd, current.EnvFile
+		base.URL, base.Transport, base.Headers, base.OAuth = current.URL, current.Transport, current.Headers, current.OAuth
+	}
+	if repin {
+		base.Args, current.Args = pinLike(next.Args, base.Args), pinLike(next.Args, current.Args)
+	}
+	args, ok := carryArgs(base.Args, next.Args, current.Args)
+	if !ok {
+		return current, failure.Usage("change it with `maka-mcp edit`, or remove it and install it again",
+			"the arguments of server %q have been edited where this would change them", current.ID)
+	}
+	base.Args, next.Args, current.Args = nil, nil, args
+	trees := make([]*jsontree.Node, 3)
+	for i, server := range []configstore.Server{base, next, current} {
+		trees[i], _ = jsontree.From(server) // Each has been through the normalizer.
+	}
+	carryMembers(trees[0], trees[1], trees[2])
+	merged, _, err := toServer(current.ID, trees[2])
+	return merged, err
+}
+
+func carryMembers(base, next, current *jsontree.Node) {
+	for _, member := range slices.Concat(base.Members(), next.Members()) {
+		was, is, mine := base.Get(member.Key), next.Get(member.Key), current.Get(member.Key)
+		switch untouched := jsontree.Equal(mine, was); {
+		case untouched && is == nil:
+			current.Delete(member.Key)
+		case untouched:
+			current.Set(member.Key, is.Clone())
+		case mine.Kind() == jsontree.Object:
+			carryMembers(was, is, mine)
+		}
+	}
+}
+
+// versionAt returns where the version starts in NAME@1.2.3 or NAME==1.2.3, or 0.
+func versionAt(word string) int {
+	at := strings.LastIndexAny(word, "@=") + 1
+	if at < 2 || at == len(word) || word[at] < '0' || word[at] > '9' || word[at-1] == '=' && word[at-2] != '=' || strings.Contains(word, "://") {
+		return 0
+	}
+	return at
+}
+
+// pinLike gives each package in args the version that it has in pinned.
+func pinLike(pinned, args []string) []string {
+	args = slices.Clone(args)
+	for _, spec := range pinned {
+		at := versionAt(spec)
+		for i, arg := range args {
+			if at > 0 && strings.HasPrefix(arg, spec[:at]) {
+				args[i] = spec
+			}
+		}
+	}
+	return args
+}
+
+// carryArgs replaces in current the stretch in which base and next differ. It reports false if that is not there.
+func carryArgs(base, next, current []string) ([]string, bool) {
+	if slices.Equal(base, current) {
+		return next, true
+	}
+	head, tail := 0, 0
+	for head < min(len(base), len(next)) && base[head] == next[head] {
+		head++
+	}
+	for head+tail < min(len(base), len(next)) && base[len(base)-1-tail] == next[len(next)-1-tail] {
+		tail++
+	}
+	if head == len(base) && head == len(next) {
+		return current, true
+	}
+	head = max(0, head-1) // The word before it finds the place of an insertion, and the flag of a value.
+	old := base[head : len(base)-tail]
+	for i := 0; i+len(old) <= len(current); i++ {
+		if slices.Equal(current[i:i+len(old)], old) {
+			return slices.Concat(current[:i], next[head:len(next)-tail], current[i+len(old):]), true
+		}
+	}
+	return nil, false
+}

@@ -1,0 +1,113 @@
+package catalog
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/internal/suggest"
+	"github.com/maka-mcp/maka-mcp/internal/textfile"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+)
+
+// A Parameter is something that a template needs to be told.
+type Parameter struct {
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
+	Required    bool   `json:"required,omitempty"`
+	// Secret keeps its value in the secret store, and out of arguments.
+	Secret bool `json:"secret,omitempty"`
+	// Path is "file" or "directory" for one that must exist, or "any". The value is made absolute.
+	Path    string   `json:"path,omitempty"`
+	Number  bool     `json:"number,omitempty"`
+	Choices []string `json:"choices,omitempty"`
+	Default string   `json:"default,omitempty"`
+	// Repeated takes several values, and repeats the arguments that it is in.
+	Repeated bool `json:"repeated,omitempty"`
+}
+
+// Values holds the parameters' values by name. As in an entry, ${env:NAME} and the like are references.
+type Values map[string][]string
+
+func isReference(value string) bool { return len(configstore.References(value)) > 0 }
+
+// accept returns the value as it is to be kept. Its errors do not quote a secret.
+func (p Parameter) accept(value string) (string, error) {
+	_, notNumber := strconv.ParseFloat(value, 64)
+	switch {
+	case strings.TrimSpace(value) == "":
+		return "", fmt.Errorf("%s is empty", p.Name)
+	case isReference(value), p.Secret:
+		return value, nil
+	case p.Choices != nil && !slices.Contains(p.Choices, value):
+		return "", fmt.Errorf("%s must be one of %s, and not %q", p.Name, strings.Join(p.Choices, ", "), value)
+	case p.Number && notNumber != nil:
+		return "", fmt.Errorf("%s must be a number, and not %q", p.Name, value)
+	case p.Path != "":
+		return p.acceptPath(value)
+	}
+	return value, nil
+}
+
+func (p Parameter) acceptPath(value string) (string, error) {
+	if home, err := os.UserHomeDir(); err == nil && (value == "~" || strings.HasPrefix(value, "~/")) {
+		value = home + value[1:]
+	}
+	path, err := filepath.Abs(value)
+	if err != nil || p.Path == "any" {
+		return path, err
+	}
+	if info, err := os.Stat(path); err != nil {
+		return "", fmt.Errorf("%s must be a %s: %s: %w", p.Name, p.Path, path, textfile.Cause(err))
+	} else if info.IsDir() != (p.Path == "directory") {
+		return "", fmt.Errorf("%s must be a %s, and %s is none", p.Name, p.Path, path)
+	}
+	return path, nil
+}
+
+func (t Template) parameter(name string) (Parameter, bool) {
+	if i := slices.IndexFunc(t.Parameters, func(p Parameter) bool { return p.Name == name }); i >= 0 {
+		return t.Parameters[i], true
+	}
+	return Parameter{}, false
+}
+
+// accept returns the given values, checked, over those kept ones that the template has a use for.
+func (t Template) accept(kept, given Values) (Values, error) {
+	values, names := Values{}, []string{}
+	for _, p := range t.Parameters {
+		if names = append(names, p.Name); kept[p.Name] != nil {
+			values[p.Name] = kept[p.Name]
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		p, known := t.parameter(name)
+		switch {
+		case !known && len(names) == 0:
+			return nil, failure.Usage("", "there is no parameter named %q, nor any other", name)
+		case !known:
+			return nil, failure.Usage(suggest.Hint(name, names, "it takes: "+strings.Join(names, ", ")), "there is no parameter named %q", name)
+		case len(given[name]) > 1 && !p.Repeated:
+			return nil, failure.Usage("", "%s takes one value", name)
+		}
+		delete(values, name)
+		for _, value := range given[name] {
+			value, err := p.accept(value)
+			if err != nil {
+				return nil, failure.Usage("nothing was changed", "%v", err)
+			}
+			values[name] = append(values[name], value)
+		}
+	}
+	return values, nil
+}
+
+// missing returns the required parameters that have neither a value nor a default.
+func (t Template) missing(values Values) []Parameter {
+	return slices.DeleteFunc(slices.Clone(t.Parameters), func(p Parameter) bool { return !p.Required || p.Default != "" || values[p.Name] != nil })
+}

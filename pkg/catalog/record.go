@@ -1,0 +1,60 @@
+package catalog
+
+import (
+	"encoding/json"
+
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+)
+
+// A record is an entry's "source": all that it takes to make the entry again,
+// and so to tell the user's later edits from the template's.
+type record struct {
+	Version int    `json:"version"`
+	Catalog string `json:"catalog"`
+	ID      string `json:"id"`
+	// Values holds a reference in the place of each secret.
+	Values   Values   `json:"values,omitempty"`
+	Template Template `json:"template"`
+}
+
+// recordOf returns nil for an entry that we did not install.
+func recordOf(server *configstore.Server) *record {
+	r := new(record)
+	if server == nil || json.Unmarshal(server.Source, r) != nil || r.Version != formatVersion || r.Template.Server == nil {
+		return nil
+	}
+	return r
+}
+
+// Origin returns the source and the id of the entry that a server was installed from, or "" for both.
+func Origin(server configstore.Server) (source, id string) {
+	if r := recordOf(&server); r != nil {
+		return r.Catalog, r.ID
+	}
+	return "", ""
+}
+
+// stamp gives a server its record and what it still lacks. It is off while it lacks anything, and comes on when that ends.
+func (r *record) stamp(server *configstore.Server, signIn bool) {
+	pending := configstore.Pending{SignIn: signIn}
+	for _, p := range r.Template.missing(r.Values) {
+		pending.Missing = append(pending.Missing, p.Name)
+	}
+	server.Source, _ = jsontree.Marshal(r) // Its template was read as JSON.
+	setPending(server, pending)
+}
+
+func setPending(server *configstore.Server, pending configstore.Pending) {
+	if !pending.IsZero() {
+		server.Setup, _ = jsontree.Marshal(pending) // Plain fields always encode.
+		server.Disabled = true
+	} else if !server.Pending().IsZero() {
+		server.Setup, server.Disabled = nil, false
+	}
+}
+
+// SignedIn notes in an entry that it has the sign-in that it was waiting for. If it lacks nothing else, it is enabled.
+func SignedIn(server *configstore.Server) {
+	setPending(server, configstore.Pending{Missing: server.Pending().Missing})
+}

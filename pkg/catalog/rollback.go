@@ -1,0 +1,79 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+)
+
+// rollbackLimit bounds the wait for locks while undoing.
+const rollbackLimit = 30 * time.Second
+
+// ErrNotUndone is matched by the failure of a transaction that could not be undone either.
+var ErrNotUndone = errors.New("the change was not undone")
+
+// rollBack removes what we wrote and nothing else, and returns the cause with what became of that.
+func (t *transaction) rollBack(ctx context.Context, cause error) error {
+	if len(t.secrets) == 0 && (t.write == nil || sameEntry(t.previous, &t.written)) {
+		return cause
+	}
+	t.step(StepRollBack)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), rollbackLimit)
+	defer cancel()
+	kept, err := t.restoreEntry(ctx)
+	if err == nil && !kept {
+		err = t.restoreSecrets(ctx)
+	}
+	e := *failure.From(cause)
+	switch {
+	case err != nil:
+		e.Message += "; undoing the change failed too: " + failure.From(err).Message
+		return errors.Join(&e, ErrNotUndone)
+	case kept:
+		e.Message += "; its entry stays, since someone has edited it meanwhile"
+	default:
+		e.Message += "; the change was undone"
+	}
+	return &e
+}
+
+// restoreEntry reports whether the entry has become another's, and so stays.
+func (t *transaction) restoreEntry(ctx context.Context) (kept bool, err error) {
+	if t.write == nil {
+		return false, nil
+	} else if exact, err := t.write.Revert(ctx); exact || err != nil {
+		return false, err
+	}
+	err = t.Store.Transform(ctx, func(config *configstore.Config) error {
+		switch current := config.Server(t.opts.ID); {
+		case !sameEntry(current, &t.written):
+			kept = current != nil && jsontree.Same(current.Source, t.written.Source)
+		case t.previous != nil:
+			*current = *t.previous
+		default:
+			config.Remove(t.opts.ID)
+		}
+		return nil
+	})
+	return kept, err
+}
+
+// restoreSecrets leaves alone one that someone has set since.
+func (t *transaction) restoreSecrets(ctx context.Context) error {
+	if len(t.secrets) == 0 {
+		return nil
+	}
+	return t.Secrets.UpdateSecrets(ctx, func(stored map[string]string) {
+		for _, w := range t.secrets {
+			if stored[w.name] == w.value && w.previous == "" {
+				delete(stored, w.name)
+			} else if stored[w.name] == w.value {
+				stored[w.name] = w.previous
+			}
+		}
+	})
+}

@@ -1,0 +1,172 @@
+package catalog
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/redact"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+)
+
+// A runner is the program that fetches and runs one kind of package.
+type runner struct {
+	// commands lists those that a server.json may ask for, the usual one first.
+	commands []string
+	// own is the arguments that it always needs, and synonyms other spellings of them.
+	own, synonyms []string
+	// joint goes between a package and its version.
+	joint string
+	// indexFlag names a registry other than the public one.
+	indexFlag, public string
+}
+
+func runnerOf(kind string) (runner, bool) {
+	r, known := map[string]runner{
+		"npm":  {[]string{"npx", "bunx"}, []string{"-y"}, []string{"--yes"}, "@", "--registry", "npmjs.org"},
+		"pypi": {[]string{"uvx"}, nil, nil, "==", "--default-index", "pypi.org"},
+		"oci":  {[]string{"docker", "podman"}, []string{"run", "-i", "--rm"}, []string{"--interactive", "-it"}, ":", "", "docker.io"},
+	}[kind]
+	return r, known
+}
+
+func (r runner) isContainer() bool { return r.joint == ":" }
+
+func (r runner) template(p registryPackage) (Template, error) {
+	spec, index, err := r.pin(p)
+	if err != nil {
+		return Template{}, err
+	}
+	var b builder
+	server := configstore.Server{Command: r.commands[max(0, slices.Index(r.commands, p.RuntimeHint))], Env: b.table(p.EnvironmentVariables)}
+	var args [][]string
+	for _, word := range r.own {
+		args = append(args, []string{word})
+	}
+	if index != nil {
+		args = append(args, index)
+	}
+	// The file may spell out what we add: the runner's own arguments, and the package.
+	given, at := slices.DeleteFunc(b.groups(p.RuntimeArguments), func(g []string) bool { return len(g) == 1 && r.isOwn(g[0]) }), -1
+	for i, group := range given {
+		if last := len(group) - 1; at < 0 && r.names(group[last], p.Identifier, spec) && !slices.Contains([]string{"--name", "--hostname"}, group[0]) {
+			group[last], at = spec, i
+		}
+	}
+	if at < 0 {
+		at, given = len(given), append(given, []string{spec})
+	} else if at == len(given)-1 && len(given[at]) > 1 && len(p.PackageArguments) == 0 { // As after --from, a command must follow.
+		given = append(given, []string{configstore.Escape(path.Base(p.Identifier))})
+	}
+	if r.isContainer() {
+		given = append(b.passVariables(given[:at:at], server.Env), given[at:]...)
+	}
+	args = slices.Concat(args, given, b.groups(p.PackageArguments))
+	return b.finish(server, slices.DeleteFunc(args, b.isOptionalSecret))
+}
+
+func (r runner) isOwn(word string) bool {
+	return slices.Contains(r.own, word) || slices.Contains(r.synonyms, word) || slices.Contains(r.commands, word)
+}
+
+// names reports whether a word is the package, at any version.
+func (r runner) names(word, identifier, spec string) bool {
+	if at := strings.LastIndex(identifier, ":"); r.isContainer() && at > strings.LastIndex(identifier, "/") { // It has its tag.
+		identifier = strings.TrimSuffix(identifier[:at], "@sha256")
+	}
+	return word == identifier || word == spec || strings.HasPrefix(word, identifier+r.joint) || strings.HasPrefix(word, identifier+"@")
+}
+
+// pin returns the package at one version, and the arguments that name its registry, if any.
+func (r runner) pin(p registryPackage) (spec string, index []string, err error) {
+	spec, version := p.Identifier, p.Version
+	if _, tag, tagged := strings.Cut(path.Base(spec), ":"); r.isContainer() && tagged {
+		version = tag
+	} else {
+		spec += r.joint + version
+	}
+	if p.Identifier == "" || p.Identifier[0] == '-' || strings.ContainsAny(spec, " \t\n") {
+		return "", nil, fmt.Errorf("%q is not the name of a package", spec)
+	} else if version == "" || version == "latest" {
+		return "", nil, fmt.Errorf("the package %q is not pinned to one version", p.Identifier)
+	}
+	first, _, nested := strings.Cut(spec, "/")
+	switch base, _ := url.Parse(p.RegistryBaseURL); {
+	case base == nil || base.Host == "" || strings.HasSuffix("."+base.Host, "."+r.public):
+	case !r.isContainer():
+		index = []string{r.indexFlag, configstore.Escape(p.RegistryBaseURL)}
+	case !nested || !strings.ContainsAny(first, ".:"):
+		spec = base.Host + "/" + spec
+	}
+	return configstore.Escape(spec), index, nil
+}
+
+// groups returns each argument's words, which stand or fall together.
+func (b *builder) groups(inputs []registryInput) (groups [][]string) {
+	for i, in := range inputs {
+		flag := configstore.Escape(in.Name)
+		takesValue := in.Value != "" || in.Default != "" || in.ValueHint != "" || in.IsSecret || in.Choices != nil || in.Format != ""
+		switch {
+		case in.Type == "positional" || in.Name == "":
+			groups = append(groups, []string{b.text(in, cmp.Or(in.ValueHint, in.Name, fmt.Sprint("argument", i+1)))})
+		case slices.Contains([]string{"-i", "--interactive", "--rm", "-y", "--yes", "--init"}, in.Name), string(in.Value) == in.Name,
+			!takesValue && !in.IsRequired && in.Description == "":
+			groups = append(groups, []string{flag})
+		default:
+			groups = append(groups, []string{flag, b.text(in, strings.TrimLeft(in.Name, "-"))})
+		}
+	}
+	return groups
+}
+
+// passVariables has a container get each variable of env by its name alone, and moves each secret of an -e NAME=VALUE there.
+func (b *builder) passVariables(groups [][]string, env map[string]string) (out [][]string) {
+	passed := map[string]bool{}
+	for i := 0; i < len(groups); i++ {
+		group := groups[i]
+		isFlag := group[0] == "-e" || group[0] == "--env"
+		if isFlag && len(group) == 1 && i+1 < len(groups) {
+			i++
+			group = append(group, groups[i]...)
+		}
+		for _, joined := range []string{"--env=", "-e=", "-e "} {
+			if pair, found := strings.CutPrefix(group[0], joined); found && len(group) == 1 {
+				group, isFlag = []string{"-e", pair}, true
+			}
+		}
+		if isFlag && len(group) == 2 {
+			name, value, hasValue := strings.Cut(group[1], "=")
+			if hasValue && (b.secretIn(value) != nil || len(redact.Secrets(name, value)) > 0) {
+				env[name], group[1] = value, name
+			}
+			passed[name] = true
+		}
+		out = append(out, group)
+	}
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		if !passed[name] {
+			out = append(out, []string{"-e", name})
+		}
+	}
+	return out
+}
+
+func (b *builder) secretIn(text string) *Parameter {
+	for _, name := range namesIn(jsontree.NewString(text)) {
+		if p, _ := b.parameter(name); p.Secret {
+			return &p
+		}
+	}
+	return nil
+}
+
+// isOptionalSecret finds the arguments that we would rather do without. A required one refuses the whole file.
+func (b *builder) isOptionalSecret(group []string) bool {
+	p := b.secretIn(strings.Join(group, " "))
+	return p != nil && !p.Required
+}

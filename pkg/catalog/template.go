@@ -1,0 +1,215 @@
+package catalog
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/maka-mcp/maka-mcp/internal/child"
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/lint"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+)
+
+// SignInOAuth is the one kind of sign-in. Keys and tokens are parameters.
+const SignInOAuth = "oauth"
+
+const placeholder = "${param:"
+
+// A Template is what an entry is made from.
+type Template struct {
+	// SignIn is [SignInOAuth] or "".
+	SignIn     string      `json:"signIn,omitempty"`
+	Parameters []Parameter `json:"parameters,omitempty"`
+	// Server is an entry of mcp.json with ${param:NAME} in its strings. An argument, variable
+	// or header whose parameter has no value is left out, and so is a list of arguments within "args".
+	Server json.RawMessage `json:"server"`
+}
+
+// fill replaces each placeholder in text. It reports false if one has no value.
+func fill(text string, value func(name string) string) (string, bool) {
+	var out strings.Builder
+	for complete := true; ; {
+		before, rest, _ := strings.Cut(text, placeholder)
+		name, after, found := strings.Cut(rest, "}")
+		switch {
+		case !found:
+			return out.String() + text, complete
+		case strings.HasSuffix(before, "$"): // It is escaped.
+			out.WriteString(before + placeholder)
+			text = rest
+		default:
+			filled := value(name)
+			out.WriteString(before + filled)
+			text, complete = after, complete && filled != ""
+		}
+	}
+}
+
+// namesIn lists the parameters that a part of a template refers to.
+func namesIn(part *jsontree.Node) (names []string) {
+	for n := range part.All() {
+		fill(n.Text(), func(name string) string {
+			names = append(names, name)
+			return ""
+		})
+	}
+	return names
+}
+
+// A filler fills in one template, for one entry.
+type filler struct {
+	Template
+	id     string
+	values Values
+}
+
+// secretName is where a parameter's secret is kept, unless that is taken.
+func secretName(id, parameter string) string { return strings.ReplaceAll(id+"."+parameter, "}", "_") }
+
+func secretReference(name string) string {
+	return configstore.Reference{Kind: "secret", Name: name}.String()
+}
+
+// value returns a parameter's nth value, or its last.
+func (f filler) value(name string, n int) string {
+	p, _ := f.parameter(name)
+	if values := f.values[name]; len(values) > 0 {
+		return values[min(n, len(values)-1)]
+	} else if p.Default == "" && p.Required && p.Secret {
+		return secretReference(secretName(f.id, name))
+	}
+	return configstore.Escape(p.Default)
+}
+
+func (f filler) first(name string) string { return f.value(name, 0) }
+
+func (f filler) args(items []*jsontree.Node) *jsontree.Node {
+	args := jsontree.NewArray()
+	for _, item := range items {
+		words, times := item.Items(), 1
+		if item.Kind() != jsontree.Array {
+			words = []*jsontree.Node{item}
+		}
+		for _, name := range namesIn(item) {
+			if f.first(name) == "" {
+				words = nil
+			}
+			times = max(times, len(f.values[name]))
+		}
+		for n := range times {
+			for _, word := range words {
+				text, _ := fill(word.Text(), func(name string) string { return f.value(name, n) })
+				args.Append("", jsontree.NewString(text))
+			}
+		}
+	}
+	return args
+}
+
+// render returns the entry for some values. It is valid, though of no use, while some are missing.
+func (t Template) render(id string, values Values) (*jsontree.Node, error) {
+	f := filler{t, id, values}
+	entry, err := jsontree.Parse(t.Server)
+	if err != nil || entry.Kind() != jsontree.Object {
+		return nil, errors.New(`"server" is not an object`)
+	}
+	for _, field := range slices.Clone(entry.Members()) {
+		switch field.Key {
+		case "args":
+			if field.Kind() == jsontree.Array {
+				entry.Set("args", f.args(field.Items()))
+			}
+		case "env", "headers":
+			for _, member := range slices.Clone(field.Members()) {
+				if text, complete := fill(member.Text(), f.first); !complete {
+					field.Delete(member.Key)
+				} else if text != member.Text() {
+					field.Set(member.Key, jsontree.NewString(text))
+				}
+			}
+		default:
+			field.Rewrite(func(text string) string {
+				text, _ = fill(text, func(name string) string { return cmp.Or(f.first(name), "${env:"+name+"}") })
+				return text
+			})
+		}
+	}
+	for _, glob := range child.FetchVariables(entry.Get("command").Text()) {
+		if entry.Get("inheritEnv") == nil {
+			entry.Set("inheritEnv", jsontree.NewArray())
+		}
+		entry.Get("inheritEnv").Append("", jsontree.NewString(glob))
+	}
+	return entry, nil
+}
+
+// toServer passes an entry through the one normalizer.
+func toServer(id string, entry *jsontree.Node) (configstore.Server, []configstore.Finding, error) {
+	config, err := configstore.Parse(fmt.Appendf(nil, `{"version":%d,"mcpServers":{%s:%s}}`, configstore.CurrentVersion, jsontree.AppendString(nil, id), entry.JSON()))
+	if invalid, ok := errors.AsType[*configstore.InvalidError](err); ok {
+		return configstore.Server{}, nil, errors.New(invalid.First().Message)
+	} else if err != nil {
+		return configstore.Server{}, nil, err
+	}
+	return config.Servers[0], config.Warnings, nil
+}
+
+func (t Template) server(id string, values Values) (configstore.Server, error) {
+	entry, err := t.render(id, values)
+	if err != nil {
+		return configstore.Server{}, err
+	}
+	server, _, err := toServer(id, entry)
+	return server, err
+}
+
+// Preview returns the entry that the template makes, with ${env:NAME} for each value that it must be given.
+func (t Template) Preview() (configstore.Server, error) {
+	values := Values{}
+	for _, p := range t.missing(nil) {
+		values[p.Name] = []string{"${env:" + p.Name + "}"}
+	}
+	return t.server("preview", values)
+}
+
+// check holds a template to the rules of the bundled ones.
+func (t Template) check() error {
+	tree, err := jsontree.Parse(t.Server)
+	if err != nil {
+		return errors.New(`it has no "server"`)
+	} else if t.SignIn != "" && (t.SignIn != SignInOAuth || tree.Get("url") == nil) {
+		return errors.New(`"signIn" can only be "oauth", for a server with a URL`)
+	}
+	used, inArgs := namesIn(tree), append(namesIn(tree.Get("args")), namesIn(tree.Get("command"))...)
+	for _, name := range used {
+		if _, declared := t.parameter(name); !declared {
+			return fmt.Errorf("there is no parameter named %q", name)
+		}
+	}
+	for i, p := range t.Parameters {
+		switch {
+		case !slices.Contains(used, p.Name) || slices.ContainsFunc(t.Parameters[:i], func(other Parameter) bool { return other.Name == p.Name }):
+			return fmt.Errorf("the parameter %q is unused or repeated", p.Name)
+		case p.Secret && slices.Contains(inArgs, p.Name):
+			return fmt.Errorf("the secret %q would go in an argument, which other users can see", p.Name)
+		case p.Secret && p.Repeated:
+			return fmt.Errorf("the secret %q cannot be repeated", p.Name)
+		case !slices.Contains([]string{"", "file", "directory", "any"}, p.Path):
+			return fmt.Errorf(`the "path" of %q is none of file, directory and any`, p.Name)
+		}
+	}
+	server, err := t.Preview()
+	if err != nil {
+		return err
+	}
+	for _, finding := range lint.Portable(server) {
+		if finding.Code == "unpinned_package" || finding.Code == "secret_in_args" {
+			return errors.New(finding.Message)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,183 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/maka-mcp/maka-mcp/internal/atomicfile"
+	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/textfile"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
+	"github.com/maka-mcp/maka-mcp/pkg/manager"
+)
+
+const (
+	// fetchLimit is the default time to connect, in which a package may have to be downloaded.
+	fetchLimit = 5 * time.Minute
+)
+
+// A plan is the change of one entry from one record to another.
+type plan struct {
+	// old is nil if the entry is new, or replaces one of another origin.
+	old, new *record
+	repin    bool
+}
+
+// A transaction goes: gather values, store secrets, write the entry, connect. What it has done, it can undo.
+type transaction struct {
+	*Installer
+	opts Options
+	plan
+	adoptsSecrets bool
+	config        *configstore.Config // as it was first read
+
+	secrets []secretWrite
+	// previous and written are the entry before and after. Write is nil until the file has it.
+	previous *configstore.Server
+	written  configstore.Server
+	write    *configstore.Write
+}
+
+func (in *Installer) transact(ctx context.Context, opts Options, prepare func(*transaction) error) (*Result, error) {
+	turn, err := atomicfile.Lock(ctx, fmt.Sprintf("%s.%.8x", atomicfile.RealPath(in.Store.Path), sha256.Sum256([]byte(opts.ID))))
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), error(&fs.PathError{Op: "lock", Path: in.Store.Path, Err: textfile.Cause(err)}))
+	}
+	defer turn.Unlock()
+	t := &transaction{Installer: in, opts: opts}
+	if t.config, err = in.Store.Get(); errors.Is(err, fs.ErrNotExist) {
+		t.config = &configstore.Config{}
+	} else if err != nil {
+		return nil, err
+	}
+	t.old = recordOf(t.config.Server(opts.ID))
+	if err := prepare(t); err != nil {
+		return nil, err
+	}
+	result, err := t.run(ctx)
+	if err != nil {
+		return nil, t.rollBack(ctx, err)
+	}
+	return result, nil
+}
+
+func (t *transaction) notInstalled() error {
+	if t.config.Server(t.opts.ID) == nil {
+		return manager.UnknownServer(t.opts.ID, t.config.IDs())
+	}
+	return failure.Usage("change it with `maka-mcp edit`", "server %q was not installed from a template", t.opts.ID)
+}
+
+func (t *transaction) step(step Step) {
+	if t.OnStep != nil {
+		t.OnStep(step)
+	}
+}
+
+func (t *transaction) run(ctx context.Context) (*Result, error) {
+	if err := t.gather(ctx); err != nil {
+		return nil, err
+	} else if t.step(StepWrite); ctx.Err() != nil {
+		return nil, ctx.Err()
+	} else if err := t.storeSecrets(ctx); err != nil {
+		return nil, err
+	}
+	var err error
+	if t.write, err = t.Store.Change(ctx, t.writeEntry); err != nil { // Once it has the lock, nothing interrupts it.
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	result := &Result{ID: t.opts.ID, State: manager.StateDisconnected}
+	if !t.written.Disabled && !t.opts.SkipTest {
+		if err := t.connect(ctx, result); err != nil {
+			return nil, err
+		}
+	}
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if e := manager.CheckReady(t.written); e != nil {
+		result.State = e.State()
+	}
+	result.Missing = append([]string{}, t.written.Pending().Missing...)
+	result.Changed = len(t.secrets) > 0 || !sameEntry(t.previous, &t.written)
+	if t.previous != nil && t.old == nil {
+		if result.Backup, err = atomicfile.Backup(t.Store.Path, t.write.Before); err != nil {
+			return nil, err
+		}
+	}
+	return result, nil
+}
+
+func (t *transaction) writeEntry(config *configstore.Config) (err error) {
+	current := config.Server(t.opts.ID)
+	if current != nil {
+		t.previous = new(*current)
+	} else if t.old != nil { // It has been removed meanwhile, and must not come back.
+		return manager.UnknownServer(t.opts.ID, config.IDs())
+	}
+	if t.written, err = t.apply(t.opts.ID, current); err != nil {
+		return err
+	}
+	t.written.Protocol = cmp.Or(t.opts.Protocol, t.written.Protocol)
+	config.Upsert(t.written)
+	return nil
+}
+
+// apply returns what becomes of an entry, which is nil if there is none.
+func (p plan) apply(id string, current *configstore.Server) (configstore.Server, error) {
+	next, err := p.new.Template.server(id, p.new.Values)
+	signIn := p.new.Template.SignIn != ""
+	if err == nil && p.old != nil {
+		var base configstore.Server
+		if base, err = p.old.Template.server(id, p.old.Values); err == nil {
+			next, err = carryOver(base, next, *current, p.repin)
+		}
+		// A sign-in is for one URL.
+		signIn = next.URL != "" && (current.Pending().SignIn || signIn && (p.old.Template.SignIn == "" || next.URL != current.URL))
+	}
+	if _, worded := errors.AsType[*manager.Error](err); err != nil && !worded {
+		err = failure.Usage("nothing was changed", "that does not make a valid entry: %v", err)
+	}
+	p.new.stamp(&next, signIn)
+	return next, err
+}
+
+// connect leaves no process. A server that turns out to want a sign-in is kept, disabled, for that.
+func (t *transaction) connect(ctx context.Context, result *Result) error {
+	t.step(StepConnect)
+	opts := t.Manager
+	opts.Timeouts.Connect = cmp.Or(opts.Timeouts.Connect, fetchLimit)
+	m := manager.New([]configstore.Server{t.written}, opts)
+	defer m.Close()
+	snapshot, err := m.Tools(ctx, t.opts.ID)
+	if err == nil {
+		result.State, result.ToolCount = manager.StateConnected, len(snapshot.Tools)
+		return nil
+	} else if failure.From(err).Code != manager.CodeNeedsAuth || len(t.written.Headers) > 0 && t.new.Template.SignIn == "" {
+		return err
+	}
+	waiting := t.written
+	t.new.stamp(&waiting, true)
+	if err = t.Store.Transform(ctx, func(config *configstore.Config) error {
+		if !sameEntry(config.Server(t.opts.ID), &t.written) {
+			return err
+		}
+		config.Upsert(waiting)
+		return nil
+	}); err == nil {
+		t.written = waiting
+	}
+	return err
+}
+
+func sameEntry(a, b *configstore.Server) bool {
+	left, _ := jsontree.Marshal(a) // Each has been through the normalizer.
+	right, _ := jsontree.Marshal(b)
+	return jsontree.Same(left, right)
+}

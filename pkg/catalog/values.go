@@ -1,0 +1,91 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/maka-mcp/maka-mcp/internal/failure"
+)
+
+// A secretWrite is one change of ours to the secret store. Previous is "" if there was none.
+type secretWrite struct{ name, value, previous string }
+
+// gather settles the values: those kept, those given, and those that a person gives when asked.
+func (t *transaction) gather(ctx context.Context) (err error) {
+	template := t.new.Template
+	if t.new.Values, err = template.accept(t.keptValues(), t.opts.Values); err != nil {
+		return err
+	}
+	for _, p := range template.missing(t.new.Values) {
+		value, err := t.find(ctx, p)
+		if err != nil {
+			return err
+		} else if value != "" {
+			t.new.Values[p.Name] = []string{value}
+		}
+	}
+	return nil
+}
+
+func (p plan) keptValues() Values {
+	if p.old == nil {
+		return nil
+	}
+	return p.old.Values
+}
+
+func (t *transaction) find(ctx context.Context, p Parameter) (string, error) {
+	if name := secretName(t.opts.ID, p.Name); p.Secret && t.adoptsSecrets && t.Secrets != nil {
+		if _, found, err := t.Secrets.Secret(ctx, name); found || err != nil {
+			return secretReference(name), err
+		}
+	}
+	for refused := error(nil); t.Ask != nil; {
+		value, err := t.Ask(ctx, p, refused)
+		if err != nil || value == "" {
+			return "", err
+		} else if value, refused = p.accept(value); refused == nil {
+			return value, nil
+		}
+	}
+	return "", nil
+}
+
+// storeSecrets leaves a reference in the place of each secret. It overwrites none but those that it stored for this entry.
+func (t *transaction) storeSecrets(ctx context.Context) error {
+	values := t.new.Values
+	literal := slices.DeleteFunc(slices.Clone(t.new.Template.Parameters), func(p Parameter) bool {
+		return !p.Secret || values[p.Name] == nil || isReference(values[p.Name][0])
+	})
+	if len(literal) == 0 {
+		return nil
+	}
+	hint := fmt.Sprintf("give it as a reference, as in --set '%s=${env:NAME}'", literal[0].Name)
+	if t.Secrets == nil {
+		return failure.New(failure.CodeStorage, hint, "there is no store for the secret %s", literal[0].Name)
+	}
+	var writes []secretWrite
+	err := t.Secrets.UpdateSecrets(ctx, func(stored map[string]string) {
+		for _, p := range literal {
+			stem, value := secretName(t.opts.ID, p.Name), values[p.Name][0]
+			name := stem
+			for n := 2; stored[name] != "" && stored[name] != value && !slices.Contains(t.keptValues()[p.Name], secretReference(name)); n++ {
+				name = fmt.Sprintf("%s-%d", stem, n)
+			}
+			if stored[name] != value {
+				writes = append(writes, secretWrite{name, value, stored[name]})
+			}
+			stored[name], values[p.Name] = value, []string{secretReference(name)}
+		}
+	})
+	if err != nil {
+		e := failure.From(err)
+		if e.Code == failure.CodeStorage {
+			e.Hint += "; or " + hint
+		}
+		return e
+	}
+	t.secrets = writes
+	return nil
+}
