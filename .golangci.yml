@@ -68,6 +68,10 @@ linters:
           files: [$all, "!$test", "!**/internal/{cli,daemon}/**"]
           deny:
             - pkg: github.com/maka-mcp/maka-mcp/internal/daemon
+        below-the-catalog:
+          files: ["**/pkg/{configstore,manager,project}/**"]
+          deny:
+            - pkg: github.com/maka-mcp/maka-mcp/pkg/catalog
         the-sdk-stays-inside:
           files: ["**/pkg/**", "**/internal/cli/**"]
           deny:

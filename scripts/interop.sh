@@ -100,7 +100,7 @@ for client in v1 legacy modern; do
 done
 
 # The catalog's packages are fetched and started, and the lockfile tells two real releases apart.
-export MAKA_MCP_WORKSPACE=installed npm_config_cache=$work/npm-cache
+export MAKA_MCP_WORKSPACE=installed
 echo installed >"$work/files/note"
 expect 0 '.state == "connected"' install memory
 expect 0 '.structuredContent.entities == []' call memory read_graph

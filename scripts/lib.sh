@@ -21,7 +21,7 @@ cleanup() {
 trap cleanup EXIT
 
 unset MAKA_MCP_CONFIG MAKA_MCP_WORKSPACE MAKA_MCP_PROFILE
-export MAKA_MCP_HOME=$work/home PATH=$work/bin:$PATH
+export npm_config_cache=$tools/npm-cache MAKA_MCP_HOME=$work/home PATH=$work/bin:$PATH
 
 # build NAME PACKAGE puts a program on PATH.
 build() { (cd "$root" && CGO_ENABLED=0 go build -trimpath -o "$work/bin/$1" "$2"); }

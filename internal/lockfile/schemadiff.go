@@ -83,6 +83,12 @@ func (p place) compare(before, after *jsontree.Node) {
 		return
 	}
 	keys := differingKeys(before, after)
+	for _, key := range []string{"$ref", "anyOf", "oneOf", "allOf"} {
+		if (before.Get(key) == nil) != (after.Get(key) == nil) { // What seems gone may only have moved.
+			p.add("schema_changed", Breaking, "%s is restructured with %s: %s", p.name(), key, contrast(before, after))
+			return
+		}
+	}
 	if slices.Contains(keys, "properties") || slices.Contains(keys, "required") {
 		p.properties(before, after)
 	}

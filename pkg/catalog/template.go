@@ -23,7 +23,7 @@ const placeholder = "${param:"
 type Template struct {
 	// SignIn is [SignInOAuth] or "".
 	SignIn     string      `json:"signIn,omitempty"`
-	Parameters []Parameter `json:"parameters,omitempty"`
+	Parameters []Parameter `json:"parameters,omitzero"`
 	// Server is an entry of mcp.json with ${param:NAME} in its strings. An argument, variable
 	// or header whose parameter has no value is left out, and so is a list of arguments within "args".
 	Server json.RawMessage `json:"server"`
