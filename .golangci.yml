@@ -37,7 +37,7 @@ linters:
     depguard:
       rules:
         only-the-cli-talks-to-people:
-          files: [$all, "!**/internal/cli/**", "!**/internal/ui/**", "!**/cmd/**"]
+          files: [$all, "!**/internal/cli/**", "!**/internal/ui/**", "!**/cmd/**", "!**/scripts/docgen/**"]
           deny:
             - pkg: github.com/spf13
             - pkg: github.com/olekukonko/tablewriter

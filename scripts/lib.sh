@@ -32,6 +32,16 @@ conda_tool() {
   PATH=$tools/$1/bin:$PATH
 }
 
+# go_tool NAME VERSION PACKAGE puts a program that is written in Go on PATH: conda-forge's build, or else our own.
+go_tool() {
+  if command -v micromamba >/dev/null; then
+    conda_tool "$1-$2" "$1=$2"
+  else
+    [[ -x $tools/$1-$2/bin/$1 ]] || GOBIN=$tools/$1-$2/bin go install "$3@v$2"
+    PATH=$tools/$1-$2/bin:$PATH
+  fi
+}
+
 # debian_tool PROGRAM PACKAGE... installs Debian's packages if the program is missing.
 debian_tool() {
   command -v "$1" >/dev/null && return

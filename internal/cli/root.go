@@ -11,8 +11,12 @@ import (
 
 	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/internal/suggest"
+	"github.com/maka-mcp/maka-mcp/internal/ui"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
 )
+
+// Commands returns the tree of commands, to be described and not run.
+func Commands() *cobra.Command { return newRootCommand(&app{io: ui.New(nil, nil, nil)}) }
 
 func newRootCommand(a *app) *cobra.Command {
 	var showVersion bool

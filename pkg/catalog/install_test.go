@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 
@@ -121,11 +122,11 @@ func TestCancellingKeepsAnothersEdit(t *testing.T) {
 				check.Must(t, f.Store.Transform(t.Context(), func(config *configstore.Config) error { c.edit(config); return nil }))
 			})
 			check.Equal(t, "cancelled", errors.Is(err, context.Canceled), true)
-			got := ""
+			var got strings.Builder
 			for _, s := range f.config().Servers {
-				got += fmt.Sprintf("%s:%s:%v ", s.ID, s.Command, s.Disabled)
+				fmt.Fprintf(&got, "%s:%s:%v ", s.ID, s.Command, s.Disabled)
 			}
-			check.Equal(t, "servers", got, c.want)
+			check.Equal(t, "servers", got.String(), c.want)
 			check.Equal(t, "secrets", f.stored(), c.secrets)
 		})
 	}

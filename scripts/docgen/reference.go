@@ -1,0 +1,94 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// A page lists once the flags that many commands share.
+type page struct {
+	strings.Builder
+	shared []*pflag.Flag
+}
+
+// sharedBy is how many commands must have a flag for it to be described only once.
+const sharedBy = 4
+
+func reference(root *cobra.Command) string {
+	var p page
+	commands, uses := leaves(root), map[string]int{}
+	for _, cmd := range commands {
+		for _, f := range flagsOf(cmd) {
+			if uses[f.Name+f.Usage]++; uses[f.Name+f.Usage] == sharedBy {
+				p.shared = append(p.shared, f)
+			}
+		}
+	}
+	p.WriteString("# Commands\n\nThis page is made from the commands by `go run ./scripts/docgen > docs/commands.md`. `--help` says more about each.\n\n## Flags of every command\n")
+	var global []*pflag.Flag
+	root.PersistentFlags().VisitAll(func(f *pflag.Flag) { global = append(global, f) })
+	p.table(global)
+	p.WriteString("\n## Flags of several commands\n")
+	slices.SortStableFunc(p.shared, func(a, b *pflag.Flag) int { return strings.Compare(a.Name, b.Name) })
+	p.table(p.shared)
+	for _, cmd := range commands {
+		p.command(cmd)
+	}
+	return p.String()
+}
+
+// leaves returns the commands that do something themselves.
+func leaves(parent *cobra.Command) (commands []*cobra.Command) {
+	for _, cmd := range parent.Commands() {
+		if cmd.IsAvailableCommand() && (!cmd.HasSubCommands() || cmd.Use != cmd.Name()) {
+			commands = append(commands, cmd)
+		}
+		commands = append(commands, leaves(cmd)...)
+	}
+	return commands
+}
+
+func flagsOf(cmd *cobra.Command) (flags []*pflag.Flag) {
+	for _, set := range []*pflag.FlagSet{cmd.LocalFlags(), cmd.InheritedFlags()} {
+		set.VisitAll(func(f *pflag.Flag) {
+			if !f.Hidden && cmd.Root().PersistentFlags().Lookup(f.Name) == nil {
+				flags = append(flags, f)
+			}
+		})
+	}
+	return flags
+}
+
+func (p *page) command(cmd *cobra.Command) {
+	fmt.Fprintf(p, "\n## %s\n\n`%s`\n\n%s.", strings.TrimPrefix(cmd.CommandPath(), "maka-mcp "), strings.TrimSuffix(cmd.UseLine(), " [flags]"), cmd.Short)
+	var shared []string
+	own := slices.DeleteFunc(flagsOf(cmd), func(f *pflag.Flag) bool {
+		isShared := slices.ContainsFunc(p.shared, func(s *pflag.Flag) bool { return s.Name == f.Name && s.Usage == f.Usage })
+		if isShared {
+			shared = append(shared, "`--"+f.Name+"`")
+		}
+		return isShared
+	})
+	if shared != nil {
+		fmt.Fprintf(p, " It takes %s.", strings.Join(shared, ", "))
+	}
+	p.WriteString("\n")
+	p.table(own)
+}
+
+func (p *page) table(flags []*pflag.Flag) {
+	if len(flags) > 0 {
+		p.WriteString("\n| Flag | Meaning |\n|---|---|\n")
+	}
+	for _, f := range flags {
+		value, usage := pflag.UnquoteUsage(f)
+		if !slices.Contains([]string{"", "false", "[]", "0s"}, f.DefValue) {
+			usage += " (default " + f.DefValue + ")"
+		}
+		fmt.Fprintf(p, "| `%s` | %s |\n", strings.TrimSpace("--"+f.Name+" "+value), strings.ReplaceAll(usage, "|", `\|`))
+	}
+}
