@@ -42,8 +42,8 @@ start_daemon
 for pair in 2025-11-25:legacy 2026-07-28:2026-07-28; do
   revision=${pair%:*}
   maka-mcp add "$revision" --quiet --protocol "${pair#*:}" -- everything-server
-  endpoint=$(maka-mcp daemon endpoint "$revision")
-  TARGET=$(jq -r .url <<<"$endpoint") KEY=$(jq -r '.headers["x-api-key"]' <<<"$endpoint") serve_node "$npm/key-shim.mjs"
+  use_endpoint "$revision"
+  TARGET=$url serve_node "$npm/key-shim.mjs"
   conformance server --url "$url/mcp" --requirements "$revision" -o "bridge-$revision" &>>suite.log || true
   for name in $(required "$revision" server); do
     [[ $revision == 2025-* && $exceptions == *" $name "* ]] || scenario "bridge-$revision" "$name" server-

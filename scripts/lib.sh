@@ -104,6 +104,15 @@ start_daemon() {
   await bash -c 'maka-mcp daemon status --json | jq -e .running'
 }
 
+# use_endpoint [ID] sets $url and $MCP_KEY to one of the daemon's endpoints.
+use_endpoint() {
+  { read -r url && read -r MCP_KEY; } < <(maka-mcp daemon endpoint "$@" | jq -r '.url, .headers["x-api-key"]')
+  export MCP_KEY
+}
+
+# megabytes PID FIELD prints a process's present (VmRSS) or peak (VmHWM) memory.
+megabytes() { awk -v field="$2:" '$1 == field { printf "%.1f", $2 * 1024 / 1e6 }' "/proc/$1/status"; }
+
 verdict() {
   if (($1 == 0)); then
     passed=$((passed + 1))

@@ -9,6 +9,9 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/maka-mcp/maka-mcp/internal/daemon/control"
 	"github.com/maka-mcp/maka-mcp/internal/gateway"
@@ -17,6 +20,9 @@ import (
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
 )
+
+// A server's stderr is logged at so many lines a second, after a burst, so that it cannot push all else out of the log.
+const stderrRate, stderrBurst = 100, 2000
 
 // A seat says on whose terms a server runs, so that no call runs under another
 // shell's credentials, and no state is dropped to prevent that.
@@ -27,6 +33,8 @@ type seat struct {
 	greeting atomic.Pointer[manager.Status]
 	// listeners holds the requests that want the server's events.
 	listeners sync.Map
+	stderr    *rate.Limiter
+	flooding  rate.Sometimes
 
 	mu sync.Mutex // is held while a caller is admitted
 	// callers counts those admitted, who have not left.
@@ -42,7 +50,7 @@ type launch struct {
 func (d *Daemon) seat(id string) *seat {
 	s, found := d.seats.Load(id)
 	if !found {
-		s, _ = d.seats.LoadOrStore(id, &seat{})
+		s, _ = d.seats.LoadOrStore(id, &seat{stderr: rate.NewLimiter(stderrRate, stderrBurst), flooding: rate.Sometimes{Interval: time.Minute}})
 	}
 	return s.(*seat)
 }
@@ -155,10 +163,14 @@ func (n tokenNoter) Token(ctx context.Context) (string, error) {
 }
 
 func (d *Daemon) event(e manager.Event) {
-	if e.Kind != "page" {
+	s := d.seat(e.Server)
+	if e.Kind == "stderr" && !s.stderr.Allow() {
+		s.flooding.Do(func() { d.opts.Log.Printf(e.Server, "warning", "it writes so much on stderr that lines are left out") })
+		return
+	} else if e.Kind != "page" {
 		d.opts.Log.Printf(e.Server, e.Kind, "%s", e.Detail)
 	}
-	for listener := range d.seat(e.Server).listeners.Range {
+	for listener := range s.listeners.Range {
 		listener.(*exchange).offer(&control.Reply{Event: &e})
 	}
 }

@@ -1,10 +1,10 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -50,7 +50,7 @@ func (c *Client) Replace(ctx context.Context, flags ...string) error {
 func (c *Client) start(ctx context.Context, replace bool, flags []string) (bool, error) {
 	turn, err := atomicfile.Lock(ctx, c.Place.File("start"))
 	if err != nil {
-		return false, errors.Join(ctx.Err(), &fs.PathError{Op: "start the daemon in", Path: c.Place.Dir, Err: textfile.Cause(err)})
+		return false, cmp.Or(ctx.Err(), error(failure.New(failure.CodeStorage, "mend that, or use --no-daemon", "cannot start the daemon in %s: %v", c.Place.Dir, textfile.Cause(err))))
 	}
 	defer turn.Unlock()
 	if replace {
