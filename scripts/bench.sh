@@ -1,72 +1,119 @@
 #!/usr/bin/env bash
-# Measures the built binary beside the floor: raw JSON-RPC over a pipe to the
-# same small Go server. It prints figures and judges nothing.
+# Measures the built binary beside the floor, which is raw JSON-RPC over a pipe to the same
+# small Go server, and beside other tools. It prints figures and judges nothing. It needs Linux.
+#
+#   scripts/bench.sh [PART...]     startup cold warm test batch bridge size validate; by default all
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/lib.sh"
 debian_tool jq jq
 debian_tool hyperfine hyperfine
 debian_tool /usr/bin/time time
-build maka-mcp ./cmd/maka-mcp
-build server ./scripts/bench/server
-build floor ./scripts/bench/floor
-build load ./scripts/bench/load
 npm_tools bench
+build maka-mcp ./cmd/maka-mcp
+for program in server floor load bulk; do build $program ./scripts/bench/$program; done
 cd "$work"
+call="call small echo message=hello"
+maka-mcp add small --quiet -- server
+# The other tools get the same server, and a home in our folder.
+jq -n --arg server "$work/bin/server" '{mcpServers: {small: {command: $server}}}' >theirs.json
+theirs="env HOME=$work"
 
-# compare TITLE RUNS BASE OURS prints both medians, their ratio, and our peak memory.
+# shellcheck disable=SC2086 # The command is split into words on purpose.
+peak() { /usr/bin/time -f %M $1 2>&1 >/dev/null | tail -n 1 | awk '{ printf "%.1f MB", $1 * 1024 / 1e6 }'; }
+
+# compare TITLE RUNS FIRST SECOND prints both medians, their ratio, and the peak memory of each.
 # The two take turns in short rounds, so that a busy spell slows both alike.
 compare() {
-  local rounds=() peak
-  for _ in {1..5}; do rounds+=("$3" "$4"); done
-  hyperfine -N --warmup 1 --runs $((($2 + 4) / 5)) --export-json times.json "${rounds[@]}" &>/dev/null
-  # shellcheck disable=SC2086 # The command is split into words on purpose.
-  peak=$(/usr/bin/time -f %M $4 2>&1 >/dev/null | tail -n 1)
-  jq -r --arg title "$1" --argjson peak "$peak" '
+  local rounds=() turns=$(($2 >= 100 ? $2 / 10 : 5))
+  for ((i = 0; i < turns; i++)); do rounds+=("$3" "$4"); done
+  hyperfine -N --warmup 1 --runs $(($2 / turns)) --export-json times.json "${rounds[@]}" &>hyperfine.log || { tail hyperfine.log && false; }
+  jq -r --arg title "$1" --arg peaks "$(peak "$3") and $(peak "$4")" '
     def median($side): [.results | to_entries[] | select(.key % 2 == $side) | .value.times[]] | sort | .[length / 2 | floor] * 1000;
     def tenths: . * 10 | round / 10;
-    "\($title): \(median(1) | tenths) ms beside \(median(0) | tenths) ms, \(median(1) / median(0) * 100 | round / 100) times; peak \($peak * 1024 / 1e6 | tenths) MB"' times.json
+    "\($title): \(median(0) | tenths) and \(median(1) | tenths) ms, \(median(1) / median(0) * 100 | round / 100) times; \($peaks)"' times.json
 }
 
-maka-mcp add small --quiet -- server
-compare "cold call, beside the floor" 300 "floor 1 server" "maka-mcp call small echo message=hello"
-jq -nc 'range(10000) | {id: ., server: "small", tool: "echo", arguments: {message: "hello"}}' >calls.jsonl
-compare "batch of 10,000 calls, beside the floor" 10 "floor 10000 server" "maka-mcp call --batch calls.jsonl"
-
-# megabytes PID FIELD prints a process's present (VmRSS) or peak (VmHWM) memory.
-megabytes() { awk -v field="$2:" '$1 == field { printf "%.1f", $2 * 1024 / 1e6 }' "/proc/$1/status"; }
-
-for i in {1..20}; do maka-mcp add "kept$i" --quiet --persistent -- server; done
-start_daemon
-maka-mcp test --quiet kept{1..20} >/dev/null
-echo "daemon with 20 idle servers: $(megabytes "$daemon" VmRSS) MB"
-compare "warm call, beside --version" 300 "maka-mcp --version" "maka-mcp call kept1 echo message=hello"
-maka-mcp daemon stop --quiet
-
-start_daemon
-endpoint=$(maka-mcp daemon endpoint small)
-MCP_KEY=$(jq -r '.headers["x-api-key"]' <<<"$endpoint")
-export MCP_KEY
-MCP_PROXY_API_KEY=$MCP_KEY serve_node "$(command -v mcp-proxy)" --server stream -- server
-proxy=${started[-1]}
-for _ in {1..5}; do # The first round warms both up.
-  load -calls 10000 "$(jq -r .url <<<"$endpoint")" >>ours.jsonl
-  load -calls 2500 "$url/mcp" >>theirs.jsonl
-done
-jq -rn --slurpfile ours ours.jsonl --slurpfile theirs theirs.jsonl --arg mine "$(megabytes "$daemon" VmHWM)" --arg its "$(megabytes "$proxy" VmHWM)" '
-  def rate: if any(.failed + .wrong > 0) then error("calls failed") else .[1:] | map(.perSecond) | add / length | round end;
-  "bridge with 16 clients, beside mcp-proxy: \($ours | rate) beside \($theirs | rate) calls a second, \(($ours | rate) / ($theirs | rate) * 10 | round / 10) times; peak \($mine) beside \($its) MB"'
-kill "$proxy"
-maka-mcp daemon stop --quiet
-
-# configs FOLDER FILES SERVERS writes files to validate. Each server has a reference and a finding.
-configs() {
-  mkdir "$1"
-  jq -n --argjson n "$3" '{version: 3, mcpServers: ([range($n) | {key: "s\(.)", value: {
-    command: "server", args: ["--port", "\(.)"], env: {A: "${env:PATH}", B: .}}}] | from_entries)}' >"$1.json"
-  for ((i = 0; i < $2; i++)); do cp "$1.json" "$1/$i.json"; done
+part_startup() {
+  { # A program that only imports what we import.
+    echo 'package main'
+    (cd "$root" && go list -deps -f '{{if .Module}}{{if .Module.Main}}{{join .Imports "\n"}}{{end}}{{end}}' ./cmd/maka-mcp) | grep -v maka-mcp | sort -u | sed 's/.*/import _ "&"/'
+    echo 'func main() {}'
+  } >libraries.go
+  build libraries "$work/libraries.go"
+  compare "the libraries alone, and our --version" 500 libraries "maka-mcp --version"
+  for _ in {1..100}; do GODEBUG=inittrace=1 maka-mcp --version; done 2>&1 | awk '$1 == "init" { ms[$2 ~ /maka-mcp|^main$/ ? "ours" : $2 ~ /jsonschema.v5/ ? "schema" : "rest"] += $5 / 100 }
+    END { printf "initializers: ours %.2f ms, the schema library %.2f ms, all others %.2f ms\n", ms["ours"], ms["schema"], ms["rest"] }'
 }
-configs many 1000 5
-configs hundred 1 100
-configs thousand 1 1000
-compare "validate 1,000 files of 5 servers, beside one" 10 "maka-mcp validate many/0.json" "maka-mcp validate $(echo many/*)"
-compare "validate 1,000 servers, beside 100" 30 "maka-mcp validate hundred.json" "maka-mcp validate thousand.json"
+
+part_cold() {
+  compare "the floor, and a cold call" 500 "floor call 1 server" "maka-mcp $call"
+  compare "a cold call, and mcporter's" 20 "$theirs maka-mcp $call" "$theirs mcporter --config theirs.json call small.echo message=hello"
+  compare "a cold call, and the Inspector's" 20 "$theirs maka-mcp $call" \
+    "$theirs mcp-inspector --cli --config theirs.json --server small --method tools/call --tool-name echo --tool-arg message=hello"
+  maka-mcp add everything --quiet -- mcp-server-everything stdio
+  compare "the floor, and a cold call to server-everything" 20 "floor call 1 mcp-server-everything stdio" "maka-mcp call everything echo message=hello"
+}
+
+part_warm() {
+  for i in {1..20}; do maka-mcp add "kept$i" --quiet --persistent -- server; done
+  start_daemon
+  maka-mcp test --quiet kept{1..20} >/dev/null
+  compare "--version, and a warm call" 500 "maka-mcp --version" "maka-mcp ${call/small/kept1}"
+  echo "the daemon with 20 idle servers: $(megabytes "$daemon" VmRSS) MB"
+  $theirs mcpdo --config theirs.json connect small >/dev/null
+  compare "a warm call, and mcpdo's" 20 "$theirs maka-mcp ${call/small/kept1}" "$theirs mcpdo --connection small tools/call echo message:=hello" || true
+  $theirs mcpdo daemon stop >/dev/null
+  maka-mcp daemon stop --quiet
+  maka-mcp remove --quiet kept{1..20}
+}
+
+# config FILE SERVERS [ENTRY] writes a config with so many of one entry.
+config() { jq -n --argjson n "$2" "{version: 3, mcpServers: ([range(\$n) | {key: \"s\\(.)\", value: {${3:-command: \"server\"}}}] | from_entries)}" >"$1"; }
+
+part_test() {
+  config 20.json 20
+  config 200.json 200
+  compare "the floor, and a test of 20 servers" 50 "floor test 20 server" "maka-mcp test --config 20.json"
+  compare "a test of 20 servers, and of 200" 15 "maka-mcp test --config 20.json" "maka-mcp test --config 200.json"
+}
+
+part_batch() {
+  for n in 10000 100000; do jq -nc "range($n)"' | {id: ., server: "small", tool: "echo", arguments: {message: "hello"}}' >$n.jsonl; done
+  compare "the floor, and a batch of 10,000 calls" 10 "floor call 10000 server" "maka-mcp call --batch 10000.jsonl"
+  echo "a batch of 100,000 calls: $(peak "maka-mcp call --batch 100000.jsonl")"
+}
+
+part_bridge() {
+  start_daemon
+  use_endpoint small
+  local ours=$url
+  MCP_PROXY_API_KEY=$MCP_KEY serve_node "$(command -v mcp-proxy)" --server stream -- server
+  for _ in {1..5}; do # The first round warms both up.
+    load -calls 10000 "$ours" >>ours.jsonl
+    load -calls 2500 "$url/mcp" >>theirs.jsonl
+  done
+  jq -rn --slurpfile ours ours.jsonl --slurpfile theirs theirs.jsonl --arg peaks "$(megabytes "${started[-1]}" VmHWM) MB and $(megabytes "$daemon" VmHWM) MB" '
+    def rate: if any(.failed + .wrong > 0) then error("calls failed") else .[1:] | map(.perSecond) | add / length | round end;
+    "mcp-proxy and the bridge, with 16 clients: \($theirs | rate) and \($ours | rate) calls a second, \(($ours | rate) / ($theirs | rate) * 10 | round / 10) times; \($peaks)"'
+  kill "${started[-1]}"
+  maka-mcp daemon stop --quiet
+}
+
+part_size() {
+  compare "1,000 tools, and 10,000" 20 "maka-mcp tools --json -- bulk 1000 0" "maka-mcp tools --json -- bulk 10000 0"
+  compare "a result of 5 MiB, and of 50" 10 "maka-mcp call big --json -- bulk 1 5" "maka-mcp call big --json -- bulk 1 50"
+}
+
+part_validate() {
+  local entry='command: "server", args: ["--port", "\(.)"], env: {A: "${env:PATH}", B: .}' # A reference and a finding.
+  mkdir many
+  config many/1.json 5 "$entry"
+  for i in {2..1000}; do cp many/1.json "many/$i.json"; done
+  config 100.json 100 "$entry"
+  config 1000.json 1000 "$entry"
+  compare "validating a file of 5 servers, and 1,000 such" 10 "maka-mcp validate many/1.json" "maka-mcp validate $(echo many/*)"
+  compare "validating 100 servers, and 1,000" 30 "maka-mcp validate 100.json" "maka-mcp validate 1000.json"
+}
+
+(($#)) || set -- startup cold warm test batch bridge size validate
+for part; do "part_$part"; done

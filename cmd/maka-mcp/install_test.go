@@ -55,9 +55,10 @@ func TestTerminalIsAskedForWhatIsMissing(t *testing.T) {
 
 func TestInstalledServerThatWantsASignIn(t *testing.T) {
 	g := newGuarded(t, modern)
-	check.Write(t, filepath.Join(g.dir, "server.json"), fmt.Sprintf(`{"name":"a/wiki","remotes":[{"type":"streamable-http","url":%q}]}`, g.url))
+	check.Write(t, filepath.Join(g.dir, "server.json"), fmt.Sprintf(`{"name":"a/wiki","remotes":[{"type":"streamable-http","url":%q,"headers":[{"name":"X-Tools","value":"all"},{"name":"Authorization"}]}]}`, g.url))
 	check.Contains(t, "output", g.exits(0, "install", "server.json", "--json"), `"state":"needs-auth"`, "maka-mcp login wiki")
 	g.exits(4, "enable", "wiki")
+	check.Contains(t, "a token is tried", g.exits(4, "setup", "wiki", "--set", "Authorization=Bearer wrong"), "401", "undone")
 	g.exits(0, "login", "wiki")
 	g.exits(0, "call", "wiki", "echo")
 

@@ -6,6 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"slices"
+
 	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/internal/lint"
 	"github.com/maka-mcp/maka-mcp/internal/shellword"
@@ -31,9 +33,9 @@ func readEntryWords(cmd *cobra.Command, args []string) entryWords {
 }
 
 // warnOfRisks prints the findings of validate that are worth knowing as an entry is written.
-func (a *app) warnOfRisks(server configstore.Server) {
+func (a *app) warnOfRisks(server configstore.Server, more ...string) {
 	for _, f := range lint.Portable(server) {
-		if f.Code == "plain_http" || f.Code == "command_line" || f.Code == "secret_in_args" {
+		if slices.Contains(append(more, "plain_http", "command_line", "secret_in_args"), f.Code) {
 			a.warn(findingWarning("", f))
 		}
 	}

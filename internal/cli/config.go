@@ -25,9 +25,9 @@ type loadedConfig struct {
 	dialect dialect.Name
 	// own counts the servers that are the file's. The rest are plugins'.
 	own int
-	// files lists those that it was made from, and broken the plugins that could not be read.
+	// files lists those that it was made from, and read and broken the enabled plugins that could and could not be read.
 	files          []string
-	broken         []plugin.Plugin
+	read, broken   []plugin.Plugin
 	pluginWarnings []manager.Warning
 }
 

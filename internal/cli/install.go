@@ -40,7 +40,7 @@ disabled, until setup or login completes it. Secrets go to the secret store.`,
 			return runInstall(cmd.Context(), a, &o, args[0])
 		},
 	}
-	o.register(cmd)
+	o.registerWithValues(cmd)
 	cmd.Flags().StringVar(&o.as, "as", "", "the server's `id` in the config")
 	choiceFlag(cmd, &o.via, "via", "which way of a server.json to use", "npm", "pypi", "oci", "remote")
 	choiceFlag(cmd, &o.protocol, "protocol", "the era to speak, if not the template's", string(configstore.ProtocolLegacy), string(configstore.ProtocolAuto), string(configstore.Protocol20260728))
@@ -98,7 +98,7 @@ func newSetupCommand(a *app) *cobra.Command {
 			return a.installAndSignIn(ctx, &flags, "setup", opts, func(in *catalog.Installer) (*catalog.Result, error) { return in.Setup(ctx, opts) })
 		},
 	}
-	flags.register(cmd)
+	flags.registerWithValues(cmd)
 	return cmd
 }
 

@@ -27,8 +27,12 @@ type installerFlags struct {
 	ledger ledgerFlag
 }
 
-func (f *installerFlags) register(cmd *cobra.Command) {
+func (f *installerFlags) registerWithValues(cmd *cobra.Command) {
+	f.register(cmd)
 	cmd.Flags().StringArrayVar(&f.set, "set", nil, "give a parameter its value, as `KEY=VALUE`; KEY@=PATH takes it from a file, or from standard input for -")
+}
+
+func (f *installerFlags) register(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.noTest, "no-test", false, "write the entry without connecting to it")
 	cmd.Flags().Var(&f.ledger, "ledger", "record the change in this `file` (or MAKA_MCP_LEDGER)")
 }
@@ -117,6 +121,9 @@ func (a *app) transact(ctx context.Context, f *installerFlags, action, id string
 		return nil, err
 	} else if result.Backup != "" {
 		a.io.Warnf("replaced the server that was named %q; the config from before is in %s", id, result.Backup)
+	}
+	if config, err := a.readConfig(); err == nil && result.Changed && config.Server(id) != nil {
+		a.warnOfRisks(*config.Server(id), "literal_secret")
 	}
 	return &installed{result, a.nextAfter(result)}, nil
 }

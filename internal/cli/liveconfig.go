@@ -34,6 +34,7 @@ func (c *loadedConfig) addPlugins() error {
 			c.pluginWarnings = append(c.pluginWarnings, manager.Warning{Code: "plugin_invalid", Message: "plugin " + p.Name + ": " + failure.From(err).Message})
 			continue
 		}
+		c.read = append(c.read, p)
 		for _, server := range config.Servers {
 			if c.Server(server.ID) == nil {
 				c.Servers = append(c.Servers, server)

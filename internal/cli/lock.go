@@ -12,6 +12,7 @@ import (
 
 	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/internal/lockfile"
+	"github.com/maka-mcp/maka-mcp/internal/plugin"
 	"github.com/maka-mcp/maka-mcp/internal/ui"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
@@ -76,7 +77,11 @@ func runLock(ctx context.Context, a *app, o *lockOptions, ids []string) error {
 	}
 	a.warnIfEmpty(config)
 	s := &survey{config: config, all: len(ids) == 0, tools: map[string]lockfile.Tools{}, errors: []*manager.Error{}}
-	if s.take(ctx, a, slices.DeleteFunc(slices.Clone(servers), func(server configstore.Server) bool { return s.all && server.Disabled })); ctx.Err() != nil {
+	enabled := slices.DeleteFunc(slices.Clone(servers), func(server configstore.Server) bool { return s.all && server.Disabled })
+	if off := len(servers) - len(enabled); off > 0 {
+		a.io.Notef("passing over %s", ui.Count(off, "disabled server"))
+	}
+	if s.take(ctx, a, enabled); ctx.Err() != nil {
 		return ctx.Err()
 	} else if o.check {
 		return a.checkLock(o, s, locked)
@@ -113,7 +118,10 @@ func (s *survey) take(ctx context.Context, a *app, servers []configstore.Server)
 }
 
 // keeps reports whether a locked server still belongs in the lockfile.
-func (s *survey) keeps(id string) bool { return !s.all || s.config.Server(id) != nil }
+// Of a plugin that is off, broken or only on another machine, we cannot know otherwise.
+func (s *survey) keeps(id string) bool {
+	return !s.all || s.config.Server(id) != nil || plugin.IsID(id) && !slices.ContainsFunc(s.config.read, func(p plugin.Plugin) bool { return p.Owns(id) })
+}
 
 // writeLock leaves the record of a server that did not answer as it is.
 func (a *app) writeLock(ctx context.Context, s *survey) (err error) {

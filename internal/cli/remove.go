@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/internal/shellword"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
 )
 
@@ -23,7 +24,14 @@ func newRemoveCommand(a *app) *cobra.Command {
 }
 
 func runRemove(ctx context.Context, a *app, ids []string) error {
+	var secrets []string
 	err := a.changeServers(ctx, ids, func(config *configstore.Config, server *configstore.Server) error {
+		entry, _ := server.MarshalJSON() // What was read always encodes.
+		for _, ref := range configstore.References(string(entry)) {
+			if stored, _ := a.hasSecret(ref.Name); ref.Kind == "secret" && stored {
+				secrets = append(secrets, ref.Name)
+			}
+		}
 		config.Remove(server.ID)
 		return nil
 	})
@@ -43,6 +51,9 @@ func runRemove(ctx context.Context, a *app, ids []string) error {
 	}
 	for _, id := range ids {
 		a.io.Notef("removed %q", id)
+	}
+	if secrets != nil {
+		a.io.Notef("stored secrets stay; if nothing else uses them: %s secret delete %s", a.self(), shellword.Join(unique(secrets)...))
 	}
 	return nil
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -44,19 +43,7 @@ func newRootCommand(a *app) *cobra.Command {
 	root.Flags().BoolVar(&showVersion, "version", false, "print the version")
 	a.addGlobalFlags(root.PersistentFlags())
 
-	addGroup(root, "Use servers:", newCallCommand(a), newToolsCommand(a), newTestCommand(a), newLockCommand(a), newWatchCommand(a),
-		newResourcesCommand(a), newPromptsCommand(a), newCompleteCommand(a))
-	serve := newServeCommand(a)
-	for _, cmd := range slices.Concat(root.Commands(), []*cobra.Command{serve}) {
-		a.auth.addFlags(cmd.PersistentFlags())
-	}
-	addGroup(root, "Serve an agent:", serve, newDaemonCommand(a), newViewCommand(a), newApprovalsCommand(a), newHistoryCommand(a))
-	addGroup(root, "Sign in:", newLoginCommand(a), newLogoutCommand(a), newSecretCommand(a))
-	addGroup(root, "Find and install servers:", newCatalogCommand(a), newInstallCommand(a), newSetupCommand(a), newUpgradeCommand(a), newPluginCommand(a))
-	addGroup(root, "Manage the config:", newAddCommand(a), newEditCommand(a), newGetCommand(a), newListCommand(a),
-		newRemoveCommand(a), newSwitchCommand(a, true), newSwitchCommand(a, false))
-	addGroup(root, "Work with config files:", newValidateCommand(a), newMigrateCommand(a), newImportCommand(a), newExportCommand(a), newSchemaCommand(a))
-	root.AddCommand(newVersionCommand(a), newCompletionCommand(a), newDemoCommand())
+	addCommands(a, root, commandNamed(root, a.args))
 	root.InitDefaultHelpCmd()
 	help, _, _ := root.Find([]string{"help"})
 	help.Example = "  maka-mcp help call"
@@ -67,14 +54,6 @@ func newRootCommand(a *app) *cobra.Command {
 		return nil
 	}
 	return root
-}
-
-func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
-	root.AddGroup(&cobra.Group{ID: title, Title: title})
-	for _, cmd := range commands {
-		cmd.GroupID = title
-	}
-	root.AddCommand(commands...)
 }
 
 // noSubcommand checks the words of a command that only has others under it.

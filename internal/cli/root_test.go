@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"os"
 	"testing"
 
 	"github.com/spf13/cobra"
@@ -20,9 +19,18 @@ func allCommands(cmd *cobra.Command) []*cobra.Command {
 }
 
 func TestEveryCommandHasExamples(t *testing.T) {
-	for _, cmd := range allCommands(newRootCommand(newApp(ui.New(os.Stdin, os.Stdout, os.Stderr)))) {
+	for _, cmd := range allCommands(Commands()) {
 		if cmd.Example == "" || cmd.Short == "" {
 			t.Errorf("%q lacks a summary or examples", cmd.CommandPath())
+		}
+	}
+}
+
+func TestEachCommandIsBuiltAloneUnderItsOwnName(t *testing.T) {
+	for _, c := range commands() {
+		root := newRootCommand(&app{io: ui.New(nil, nil, nil), args: []string{"--config", "call", "--json", c.name}})
+		if built := root.Commands(); c.name != "" && (len(built) != 2 || built[0].Name() != c.name && built[1].Name() != c.name) { // The other is help.
+			t.Errorf("%d commands were built for %q, starting with %q", len(built), c.name, built[0].Name())
 		}
 	}
 }

@@ -39,12 +39,7 @@ Your values and edits stay. If the new entry does not connect, the old one is pu
   maka-mcp upgrade playwright --yes`,
 		Args:              words(0, 1),
 		ValidArgsFunction: a.completeServers(1),
-		RunE: func(cmd *cobra.Command, ids []string) error {
-			if len(o.set) > 0 && len(ids) == 0 {
-				return failure.Usage("", "--set needs an ID")
-			}
-			return runUpgrade(cmd.Context(), a, &o, ids)
-		},
+		RunE:              func(cmd *cobra.Command, ids []string) error { return runUpgrade(cmd.Context(), a, &o, ids) },
 	}
 	o.register(cmd)
 	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "upgrade without asking")
@@ -54,7 +49,7 @@ Your values and edits stay. If the new entry does not connect, the old one is pu
 }
 
 // planUpgrade returns nil for a server that is up to date. So it does for one that no catalog has, unless that was named.
-func planUpgrade(entries []catalog.Entry, server configstore.Server, named bool) *upgrade {
+func (a *app) planUpgrade(entries []catalog.Entry, server configstore.Server, named bool) *upgrade {
 	u := &upgrade{ID: server.ID, Changes: []catalog.Change{}}
 	source, id := catalog.Origin(server)
 	var err error
@@ -66,6 +61,9 @@ func planUpgrade(entries []catalog.Entry, server configstore.Server, named bool)
 		}
 		u.Changes = orEmpty(changes)
 	case !named:
+		if source != "" && source != catalog.SourceServerJSON {
+			a.io.Warnf("server %q is from %s/%s, which the catalog no longer has", server.ID, source, id)
+		}
 		return nil
 	case source == catalog.SourceServerJSON:
 		err = failure.Usage("install the newer file, which keeps your values", "server %q is from a server.json", server.ID)
@@ -90,7 +88,7 @@ func runUpgrade(ctx context.Context, a *app, o *upgradeOptions, ids []string) er
 	entries, upgrades := a.catalogEntries(), []*upgrade{}
 	var outcome error
 	for _, server := range servers {
-		u := planUpgrade(entries, server, len(ids) > 0)
+		u := a.planUpgrade(entries, server, len(ids) > 0)
 		if u == nil {
 			continue
 		}
@@ -134,10 +132,10 @@ func (a *app) offerUpgrade(ctx context.Context, o *upgradeOptions, u *upgrade) e
 	case !o.yes && !asks:
 		return shownError{failure.New(manager.CodeInputRequired, "add --yes", "nothing was upgraded, since there is nobody to ask")}
 	}
-	opts, err := o.options(ctx, a, u.ID)
-	if err == nil {
-		u.Result, err = a.transact(ctx, &o.installerFlags, "upgrade", u.ID, func(in *catalog.Installer) (*catalog.Result, error) { return in.Upgrade(ctx, u.newer, opts) })
-	}
+	var err error
+	u.Result, err = a.transact(ctx, &o.installerFlags, "upgrade", u.ID, func(in *catalog.Installer) (*catalog.Result, error) {
+		return in.Upgrade(ctx, u.newer, catalog.Options{ID: u.ID, SkipTest: o.noTest})
+	})
 	if u.Applied = err == nil; err != nil {
 		u.Error = failure.From(err)
 	} else if !a.json {

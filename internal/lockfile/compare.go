@@ -7,7 +7,6 @@ import (
 	"strconv"
 
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
-	"github.com/maka-mcp/maka-mcp/internal/redact"
 )
 
 // A Severity says what a change means for those who use the tool.
@@ -40,11 +39,8 @@ type Change struct {
 	Detail   string   `json:"detail"`
 }
 
-const (
-	// maxQuoted is the most characters of a text or a value in a detail, and surround those kept around a change within it.
-	maxQuoted = 400
-	surround  = 40
-)
+// surround is how many characters a detail keeps around a change within a text. Of what has changed, it leaves out none.
+const surround = 40
 
 // Compare returns how a server's tools differ from the locked ones, by tool.
 func (f *File) Compare(id string, live Tools) (changes []Change) {
@@ -99,7 +95,7 @@ func (d *differ) member(key string, before, after *jsontree.Node) {
 	case key == "inputSchema":
 		compareSchemas(d, input, before, after)
 	case key == "outputSchema" && before == nil:
-		d.add("output_added", Compatible, "it now has an outputSchema")
+		d.add("output_added", orReview(Compatible, after), "it now has the outputSchema %s", show(after))
 	case key == "outputSchema" && after == nil:
 		d.add("output_removed", Breaking, "it no longer has an outputSchema")
 	case key == "outputSchema":
@@ -113,6 +109,16 @@ func (d *differ) member(key string, before, after *jsontree.Node) {
 	default:
 		d.add("metadata_changed", Review, "%s: %s", key, contrast(before, after))
 	}
+}
+
+// orReview raises the severity of an addition that brings words of its own.
+func orReview(severity Severity, added *jsontree.Node) Severity {
+	for n := range added.All() {
+		if severity == Compatible && n.Kind() == jsontree.String && (n.Key == "description" || n.Key == "title") {
+			return Review
+		}
+	}
+	return severity
 }
 
 func differingKeys(before, after *jsontree.Node) (keys []string) {
@@ -132,9 +138,9 @@ func show(n *jsontree.Node) string {
 	case jsontree.Missing:
 		return "(none)"
 	case jsontree.String:
-		return strconv.Quote(redact.Cut(n.Text(), maxQuoted))
+		return strconv.Quote(n.Text())
 	default:
-		return redact.Cut(string(n.JSON()), maxQuoted)
+		return string(n.JSON())
 	}
 }
 

@@ -127,7 +127,9 @@ func (p place) keyword(key string, before, after *jsontree.Node) {
 	case "$defs", "definitions":
 		p.exact = p.exact || p.negates
 		for _, name := range differingKeys(before, after) {
-			if before.Get(name) == nil || after.Get(name) == nil { // What refers to it has changed too.
+			if after.Get(name) == nil {
+				p.unclassified("definition "+name, before.Get(name), nil)
+			} else if before.Get(name) == nil { // What refers to it has changed too.
 				p.add("annotation_changed", Review, "%s: definition %s %s", p.name(), name, contrast(before.Get(name), after.Get(name)))
 			} else {
 				p.within("."+name).compare(before.Get(name), after.Get(name))
@@ -152,11 +154,8 @@ func (p place) properties(before, after *jsontree.Node) {
 		case old != nil && now == nil:
 			p.add(p.side.kind+"_removed", Breaking, "%s is gone", at.name())
 			continue
-		case old == nil && now != nil && required && !wasRequired:
-			p.add(p.side.kind+"_added", p.severity(true), "%s is new, and required: %s", at.name(), show(now))
-			continue
 		case old == nil && now != nil && !wasRequired:
-			p.add(p.side.kind+"_added", p.severity(p.side == output), "%s is new, and optional: %s", at.name(), show(now))
+			at.added(now, required, before.Get("additionalProperties"))
 			continue
 		case required && !wasRequired:
 			p.add(p.side.kind+"_required", p.severity(true), "%s is now required", at.name())
@@ -165,6 +164,15 @@ func (p place) properties(before, after *jsontree.Node) {
 		}
 		at.compare(was.Get(name), is.Get(name))
 	}
+}
+
+// added reports a new property. Others is the schema that its name fell under before.
+func (p place) added(schema *jsontree.Node, required bool, others *jsontree.Node) {
+	severity := p.severity(required || p.side == output || !isOpen(others) && !others.IsFalse())
+	if p.side == output {
+		severity = orReview(severity, schema)
+	}
+	p.add(p.side.kind+"_added", severity, "%s is new, and %s: %s", p.name(), map[bool]string{true: "required", false: "optional"}[required], show(schema))
 }
 
 func has(list, value *jsontree.Node) bool {
@@ -209,14 +217,20 @@ func (p place) bound(key string, sign int, before, after *jsontree.Node) {
 
 func (p place) branches(key string, before, after *jsontree.Node) {
 	was, is := before.Items(), after.Items()
-	switch {
+	lacks := func(list *jsontree.Node, branches []*jsontree.Node) []*jsontree.Node {
+		return slices.DeleteFunc(slices.Clone(branches), func(branch *jsontree.Node) bool { return has(list, branch) })
+	}
+	switch gone, added := lacks(after, was), lacks(before, is); {
+	case len(was) == len(is) && len(is) > 0 && len(gone)+len(added) == 0: // Only their order differs.
 	case len(was) == len(is) && len(is) > 0:
 		p.exact = p.exact || key == "oneOf"
 		for i := range is {
 			p.compare(was[i], is[i])
 		}
-	case key == "anyOf" && len(was) > 0 && !slices.ContainsFunc(was, func(branch *jsontree.Node) bool { return !has(after, branch) }):
-		p.moved("type", false, key+" "+contrast(before, after))
+	case key == "anyOf" && len(was) > 0 && len(gone) == 0:
+		for _, branch := range added {
+			p.add("type_widened", orReview(p.severity(false), branch), "%s may now also be %s", p.name(), show(branch))
+		}
 	default:
 		p.unclassified(key, before, after)
 	}

@@ -35,6 +35,9 @@ type Plugin struct {
 // File returns the path of its .mcp.json.
 func (p Plugin) File() string { return filepath.Join(p.Path, ".mcp.json") }
 
+// IsID reports whether an id is in any plugin's namespace.
+func IsID(id string) bool { return strings.HasPrefix(id, prefix) }
+
 // Owns reports whether an id is in the plugin's namespace.
 func (p Plugin) Owns(id string) bool { return strings.HasPrefix(id, prefix+p.Name+":") }
 

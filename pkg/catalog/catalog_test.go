@@ -84,6 +84,15 @@ func TestServerJSON(t *testing.T) {
 			`"packages":[{"registryType":"pypi","identifier":"a","version":"1.0","runtimeArguments":[{"type":"named","name":"--from","value":"a"},{"type":"positional","value":"a-cli"}]}]`,
 			nil, "uvx [--from a==1.0 a-cli] map[]",
 		},
+		"pypi with extras, switches and a sample for a secret": {
+			`"packages":[{"registryType":"pypi","identifier":"a","version":"1.0","runtimeArguments":[{"type":"named","name":"--from","value":"a[cli]"}],
+			"packageArguments":[{"type":"named","name":"--on","format":"boolean"},{"type":"named","name":"--off","format":"boolean","default":false}],
+			"environmentVariables":[{"name":"A","value":"${A}","isSecret":true,"isRequired":true},{"name":"B","default":"YOUR_KEY","isSecret":true,"isRequired":true}]}]`,
+			Values{"on": {"true"}}, "uvx [--from a[cli]==1.0 a --on] map[A:${secret:mine.A} B:${secret:mine.B}]",
+		},
+		"npm with the whole line as the package's arguments": {
+			`"packages":[{"registryType":"npm","identifier":"a","version":"1.0.0","packageArguments":[{"value":"-y"},{"value":"a"},{"value":"mcp"}]}]`, nil, "npx [-y a@1.0.0 mcp] map[]",
+		},
 		"oci that spells out docker run": {
 			`"packages":[{"registryType":"oci","identifier":"ghcr.io/a/b:1.0","environmentVariables":[{"name":"B","isSecret":true}],"runtimeArguments":[
 			{"type":"positional","value":"run"},{"type":"named","name":"-i","description":"stdin","isRequired":true},{"type":"named","name":"--rm","value":"true","format":"boolean"},

@@ -22,20 +22,21 @@ type Change struct {
 
 // Changes returns what [Installer.Upgrade] would do to an installed server.
 func Changes(server configstore.Server, newer Entry) ([]Change, error) {
-	p := plan{recordOf(&server), &record{formatVersion, newer.Source, newer.ID, nil, newer.Template}, true}
+	p := plan{recordOf(&server), &record{formatVersion, newer.Source, newer.ID, nil, newer.Template}, true, nil}
 	if p.old == nil {
 		return nil, fmt.Errorf("server %q was not installed from a template", server.ID)
 	}
-	p.new.Values, _ = newer.accept(p.old.Values, nil) // Only a given value can be refused.
+	p.new.Values, _ = newer.accept(p.keptValues(), nil) // Only a given value can be refused.
 	next, err := p.apply(server.ID, &server)
 	if err != nil {
 		return nil, err
 	}
 	before, after := describe(server, p.old), describe(next, p.new)
+	from, to := describe(server.Masked(), p.old), describe(next.Masked(), p.new)
 	changes := []Change{}
 	for _, field := range slices.Concat(before.Members(), after.Members()) {
-		change := Change{field.Key, before.Get(field.Key).Text(), after.Get(field.Key).Text()}
-		if change.From != change.To && !slices.Contains(changes, change) {
+		change := Change{field.Key, from.Get(field.Key).Text(), to.Get(field.Key).Text()}
+		if before.Get(field.Key).Text() != after.Get(field.Key).Text() && !slices.Contains(changes, change) {
 			changes = append(changes, change)
 		}
 	}
@@ -46,7 +47,6 @@ func Changes(server configstore.Server, newer Entry) ([]Change, error) {
 func describe(server configstore.Server, r *record) *jsontree.Node {
 	parts := jsontree.NewObject()
 	add := func(field, text string) { parts.Set(field, jsontree.NewString(text)) }
-	server = server.Masked()
 	args := slices.Clone(server.Args)
 	if i := slices.IndexFunc(args, func(arg string) bool { return versionAt(arg) > 0 }); i >= 0 {
 		add("package", args[i])

@@ -73,7 +73,9 @@ func (in *Installer) Install(ctx context.Context, entry Entry, opts Options) (*R
 	if len(entry.Platforms) > 0 && !slices.Contains(entry.Platforms, runtime.GOOS) {
 		return nil, failure.Usage("nothing was changed", "%q runs only on %s", entry.ID, strings.ReplaceAll(strings.Join(entry.Platforms, ", "), "darwin", "macOS"))
 	}
-	opts.ID = cmp.Or(opts.ID, entry.ID)
+	if opts.ID = cmp.Or(opts.ID, entry.ID); entry.Source == SourceServerJSON {
+		entry.ID = entry.Name // Many publishers' names end alike.
+	}
 	return in.transact(ctx, opts, func(t *transaction) error {
 		if t.old != nil && (t.old.Catalog != entry.Source || t.old.ID != entry.ID) {
 			t.old = nil

@@ -128,6 +128,8 @@ func TestCancellingKeepsAnothersEdit(t *testing.T) {
 			}
 			check.Equal(t, "servers", got.String(), c.want)
 			check.Equal(t, "secrets", f.stored(), c.secrets)
+			backup, _ := os.ReadFile(f.Store.Path + ".bak")
+			check.Equal(t, "what it replaced is in a backup", string(backup) == handWritten, name == "of ours")
 		})
 	}
 }
@@ -196,4 +198,34 @@ func TestUpgradeKeepsValuesAndEdits(t *testing.T) {
 	check.Equal(t, "entry", fmt.Sprint(result.State, s.Args, s.Env, s.Persistent), "needs-setup[-y a@2.0.0 --stdio mine --extra] map[API_KEY:hunter2hunter2 KEY:${secret:s.key} LEVEL:2 MODE:edited] true")
 	changes, _ = Changes(s, newer)
 	check.Equal(t, "changes left", len(changes), 0)
+}
+
+func TestSecretsFollowNoOtherPublisherOrOrigin(t *testing.T) {
+	f := newFixture(t, "")
+	install := func(name, url string, values Values) string {
+		entry, err := ReadServerJSON(fmt.Appendf(nil, `{"name":%q,"remotes":[{"url":%q,"headers":[{"name":"token","isSecret":true,"isRequired":true}]}]}`, name, url), "")
+		check.Must(t, err)
+		result, err := f.Install(t.Context(), entry, Options{SkipTest: true, Values: values})
+		check.Must(t, err)
+		return fmt.Sprint(result.State, " ", result.Backup != "", " ", f.config().Servers[0].URL)
+	}
+	given := Values{"token": {"hunter2hunter2"}, "p": {"a&b#c"}}
+	check.Equal(t, "first", install("com.a/mcp", "https://a.example/1?p={p}", given), "disconnected false https://a.example/1?p=a%26b%23c")
+	check.Equal(t, "at another path", install("com.a/mcp", "https://a.example/2", nil), "disconnected false https://a.example/2")
+	check.Equal(t, "at another origin", install("com.a/mcp", "https://b.example/2", nil), "needs-setup false https://b.example/2")
+	install("com.a/mcp", "https://b.example/2", token("hunter2hunter2").Values)
+	check.Equal(t, "of another publisher", install("com.b/mcp", "https://b.example/2", nil), "needs-setup true https://b.example/2")
+}
+
+func TestGivenValueWinsOverAnEditAndMaskedChangesShow(t *testing.T) {
+	f := newFixture(t, "")
+	entry := func(key string) Entry {
+		return Entry{ID: "s", Template: Template{Parameters: []Parameter{{Name: "token"}}, Server: []byte(`{"command":"x","env":{"A":"${param:token}","API_KEY":"` + key + `"}}`)}}
+	}
+	check.Must(t, check.Err(f.Install(t.Context(), entry("hunter2-one"), Options{SkipTest: true, Values: token("first").Values})))
+	check.Must(t, f.Store.Transform(t.Context(), func(c *configstore.Config) error { c.Server("s").Env["A"] = "edited"; return nil }))
+	check.Must(t, check.Err(f.Setup(t.Context(), Options{ID: "s", SkipTest: true, Values: token("second").Values})))
+	check.Equal(t, "value", f.config().Servers[0].Env["A"], "second")
+	changes, _ := Changes(f.config().Servers[0], entry("hunter2-two"))
+	check.Equal(t, "changes", fmt.Sprint(changes), "[{env.API_KEY *** ***}]")
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"maps"
+
 	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
@@ -32,6 +34,30 @@ func carryOver(base, next, current configstore.Server, repin bool) (configstore.
 	carryMembers(trees[0], trees[1], trees[2])
 	merged, _, err := toServer(current.ID, trees[2])
 	return merged, err
+}
+
+// overruled returns base with those of the user's edits that a given value is to replace, so that they count as none.
+func (p plan) overruled(base, current configstore.Server) configstore.Server {
+	template, _ := jsontree.Parse(p.new.Template.Server) // It has been rendered.
+	isGiven := func(part *jsontree.Node) bool {
+		return slices.ContainsFunc(namesIn(part), func(name string) bool { return p.given[name] != nil })
+	}
+	adopt := func(key string, table, edited map[string]string) map[string]string {
+		adopted := map[string]string{}
+		maps.Copy(adopted, table)
+		for _, member := range template.Get(key).Members() {
+			if value, set := edited[member.Key]; set && isGiven(member) {
+				adopted[member.Key] = value
+			} else if isGiven(member) {
+				delete(adopted, member.Key)
+			}
+		}
+		return adopted
+	}
+	if base.Env, base.Headers = adopt("env", base.Env, current.Env), adopt("headers", base.Headers, current.Headers); isGiven(template.Get("url")) {
+		base.URL = current.URL
+	}
+	return base
 }
 
 func carryMembers(base, next, current *jsontree.Node) {

@@ -23,8 +23,10 @@ type Parameter struct {
 	// Secret keeps its value in the secret store, and out of arguments.
 	Secret bool `json:"secret,omitempty"`
 	// Path is "file" or "directory" for one that must exist, or "any". The value is made absolute.
-	Path    string   `json:"path,omitempty"`
-	Number  bool     `json:"number,omitempty"`
+	Path   string `json:"path,omitempty"`
+	Number bool   `json:"number,omitempty"`
+	// Switch is "true" or "false". It is no argument itself, but says whether the others in its list are given.
+	Switch  bool     `json:"switch,omitempty"`
 	Choices []string `json:"choices,omitempty"`
 	Default string   `json:"default,omitempty"`
 	// Repeated takes several values, and repeats the arguments that it is in.
@@ -46,6 +48,8 @@ func (p Parameter) accept(value string) (string, error) {
 		return value, nil
 	case p.Choices != nil && !slices.Contains(p.Choices, value):
 		return "", fmt.Errorf("%s must be one of %s, and not %q", p.Name, strings.Join(p.Choices, ", "), value)
+	case p.Switch && value != "true" && value != "false":
+		return "", fmt.Errorf("%s must be true or false, and not %q", p.Name, value)
 	case p.Number && notNumber != nil:
 		return "", fmt.Errorf("%s must be a number, and not %q", p.Name, value)
 	case p.Path != "":
@@ -81,7 +85,7 @@ func (t Template) parameter(name string) (Parameter, bool) {
 func (t Template) accept(kept, given Values) (Values, error) {
 	values, names := Values{}, []string{}
 	for _, p := range t.Parameters {
-		if names = append(names, p.Name); kept[p.Name] != nil {
+		if names = append(names, p.Name); len(kept[p.Name]) > 0 && (p.Choices == nil || isReference(kept[p.Name][0]) || slices.Contains(p.Choices, kept[p.Name][0])) {
 			values[p.Name] = kept[p.Name]
 		}
 	}
@@ -101,7 +105,7 @@ func (t Template) accept(kept, given Values) (Values, error) {
 			if err != nil {
 				return nil, failure.Usage("nothing was changed", "%v", err)
 			}
-			values[name] = append(values[name], value)
+			values[name] = append(values[name], t.fit(name, value))
 		}
 	}
 	return values, nil

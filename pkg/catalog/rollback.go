@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"os"
+
 	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
@@ -26,7 +28,9 @@ func (t *transaction) rollBack(ctx context.Context, cause error) error {
 	defer cancel()
 	kept, err := t.restoreEntry(ctx)
 	if err == nil && !kept {
-		err = t.restoreSecrets(ctx)
+		if err = t.restoreSecrets(ctx); t.backup != "" {
+			_ = os.Remove(t.backup) // Left behind, it is only clutter.
+		}
 	}
 	e := *failure.From(cause)
 	switch {
@@ -35,6 +39,9 @@ func (t *transaction) rollBack(ctx context.Context, cause error) error {
 		return errors.Join(&e, ErrNotUndone)
 	case kept:
 		e.Message += "; its entry stays, since someone has edited it meanwhile"
+		if t.backup != "" {
+			e.Message += ", and the one that it replaced is in " + t.backup
+		}
 	default:
 		e.Message += "; the change was undone"
 	}

@@ -30,7 +30,7 @@ func runnerOf(kind string) (runner, bool) {
 	r, known := map[string]runner{
 		"npm":  {[]string{"npx", "bunx"}, []string{"-y"}, []string{"--yes"}, "@", "--registry", "npmjs.org"},
 		"pypi": {[]string{"uvx"}, nil, nil, "==", "--default-index", "pypi.org"},
-		"oci":  {[]string{"docker", "podman"}, []string{"run", "-i", "--rm"}, []string{"--interactive", "-it"}, ":", "", "docker.io"},
+		"oci":  {[]string{"docker", "podman"}, []string{"run", "-i", "--rm"}, []string{"--interactive", "-it", "-t", "--tty"}, ":", "", "docker.io"},
 	}[kind]
 	return r, known
 }
@@ -51,23 +51,37 @@ func (r runner) template(p registryPackage) (Template, error) {
 	if index != nil {
 		args = append(args, index)
 	}
-	// The file may spell out what we add: the runner's own arguments, and the package.
-	given, at := slices.DeleteFunc(b.groups(p.RuntimeArguments), func(g []string) bool { return len(g) == 1 && r.isOwn(g[0]) }), -1
-	for i, group := range given {
-		if last := len(group) - 1; at < 0 && r.names(group[last], p.Identifier, spec) && !slices.Contains([]string{"--name", "--hostname"}, group[0]) {
-			group[last], at = spec, i
-		}
-	}
-	if at < 0 {
-		at, given = len(given), append(given, []string{spec})
-	} else if at == len(given)-1 && len(given[at]) > 1 && len(p.PackageArguments) == 0 { // As after --from, a command must follow.
-		given = append(given, []string{configstore.Escape(path.Base(p.Identifier))})
-	}
+	given, own, at := r.place(spec, p.Identifier, b.groups(p.RuntimeArguments, true), b.groups(p.PackageArguments, false))
 	if r.isContainer() {
 		given = append(b.passVariables(given[:at:at], server.Env), given[at:]...)
 	}
-	args = slices.Concat(args, given, b.groups(p.PackageArguments))
+	args = slices.Concat(args, given, own)
 	return b.finish(server, slices.DeleteFunc(args, b.isOptionalSecret))
+}
+
+// place returns the runner's arguments with the package at one of them, and the package's.
+// A file may spell out what we add, in either list: the runner's own arguments, and the package.
+func (r runner) place(spec, identifier string, runners, own [][]string) (_, _ [][]string, at int) {
+	isOwn := func(g []string) bool { return len(g) == 1 && r.isOwn(g[0]) }
+	isPackage := func(g []string) bool {
+		return r.names(g[len(g)-1], identifier, spec) && g[0] != "--name" && g[0] != "--hostname"
+	}
+	if i := slices.IndexFunc(own, isPackage); i > 0 && isOwn(own[0]) {
+		runners, own = append(runners, own[:i+1]...), own[i+1:]
+	}
+	runners = slices.DeleteFunc(runners, isOwn)
+	if at = slices.IndexFunc(runners, isPackage); at < 0 {
+		return append(runners, []string{spec}), own, len(runners)
+	}
+	word := &runners[at][len(runners[at])-1]
+	if extras, _, found := strings.Cut(strings.TrimPrefix(*word, identifier), "]"); found {
+		spec = strings.Replace(spec, r.joint, extras+"]"+r.joint, 1)
+	}
+	// After --from, a command must follow.
+	if *word = spec; at == len(runners)-1 && len(runners[at]) > 1 && (len(own) == 0 || strings.HasPrefix(own[0][0], "-")) {
+		runners = append(runners, []string{configstore.Escape(path.Base(identifier))})
+	}
+	return runners, own, at
 }
 
 func (r runner) isOwn(word string) bool {
@@ -79,7 +93,7 @@ func (r runner) names(word, identifier, spec string) bool {
 	if at := strings.LastIndex(identifier, ":"); r.isContainer() && at > strings.LastIndex(identifier, "/") { // It has its tag.
 		identifier = strings.TrimSuffix(identifier[:at], "@sha256")
 	}
-	return word == identifier || word == spec || strings.HasPrefix(word, identifier+r.joint) || strings.HasPrefix(word, identifier+"@")
+	return word == identifier || word == spec || strings.HasPrefix(word, identifier+r.joint) || strings.HasPrefix(word, identifier+"@") || strings.HasPrefix(word, identifier+"[")
 }
 
 // pin returns the package at one version, and the arguments that name its registry, if any.
@@ -107,14 +121,14 @@ func (r runner) pin(p registryPackage) (spec string, index []string, err error) 
 }
 
 // groups returns each argument's words, which stand or fall together.
-func (b *builder) groups(inputs []registryInput) (groups [][]string) {
+func (b *builder) groups(inputs []registryInput, ofRunner bool) (groups [][]string) {
 	for i, in := range inputs {
 		flag := configstore.Escape(in.Name)
 		takesValue := in.Value != "" || in.Default != "" || in.ValueHint != "" || in.IsSecret || in.Choices != nil || in.Format != ""
 		switch {
 		case in.Type == "positional" || in.Name == "":
 			groups = append(groups, []string{b.text(in, cmp.Or(in.ValueHint, in.Name, fmt.Sprint("argument", i+1)))})
-		case slices.Contains([]string{"-i", "--interactive", "--rm", "-y", "--yes", "--init"}, in.Name), string(in.Value) == in.Name,
+		case ofRunner && slices.Contains([]string{"-i", "--interactive", "--rm", "-y", "--yes", "--init", "-t", "--tty"}, in.Name), string(in.Value) == in.Name,
 			!takesValue && !in.IsRequired && in.Description == "":
 			groups = append(groups, []string{flag})
 		default:

@@ -16,9 +16,9 @@ import (
 // The parts of the MCP Registry's server.json that say how to run a server.
 type (
 	registryServer struct {
-		Name, Title, Description, Version string
-		Packages                          []registryPackage
-		Remotes                           []registryRemote
+		Name, Description, Version string
+		Packages                   []registryPackage
+		Remotes                    []registryRemote
 	}
 	registryPackage struct {
 		RegistryType, RegistryBaseURL, Identifier, Version, RuntimeHint string
@@ -73,7 +73,7 @@ func ReadServerJSON(data []byte, via string) (Entry, error) {
 	if err == nil {
 		err = template.check()
 	}
-	return Entry{ID: path.Base(server.Name), Name: cmp.Or(server.Title, server.Name), Description: server.Description, Source: SourceServerJSON, Template: template}, err
+	return Entry{ID: path.Base(server.Name), Name: server.Name, Description: server.Description, Source: SourceServerJSON, Template: template}, err
 }
 
 func (s registryServer) template(via string) (Template, error) {
@@ -123,7 +123,7 @@ func (b *builder) text(in registryInput, name string) string {
 		}
 		// Many publishers leave out the "variables" of what is plainly one.
 		variable, declared := in.Variables[key]
-		if !declared && (!in.IsSecret && !in.IsRequired || !isName(key) || strings.HasSuffix(before, "$")) {
+		if !declared && (!in.IsSecret && !in.IsRequired || !isName(key)) {
 			out.WriteString(configstore.Escape(before + "{" + key + "}"))
 		} else {
 			variable.Description, variable.Variables = cmp.Or(variable.Description, in.Description), nil
@@ -146,7 +146,12 @@ func (b *builder) declare(in registryInput, name string) string {
 	for _, choice := range in.Choices {
 		p.Choices = append(p.Choices, string(choice))
 	}
-	if in.Format == "filepath" {
+	if p.Secret && p.Required { // Its default can only be an example.
+		p.Default = ""
+	}
+	if in.Format == "boolean" && in.Type == "named" {
+		p.Switch, p.Choices = true, nil
+	} else if in.Format == "filepath" {
 		p.Path = "any"
 	} else if in.Format == "boolean" && p.Choices == nil {
 		p.Choices = []string{"true", "false"}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"net/url"
+
 	"github.com/maka-mcp/maka-mcp/internal/child"
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
 	"github.com/maka-mcp/maka-mcp/internal/lint"
@@ -95,8 +97,10 @@ func (f filler) args(items []*jsontree.Node) *jsontree.Node {
 			words = []*jsontree.Node{item}
 		}
 		for _, name := range namesIn(item) {
-			if f.first(name) == "" {
+			if p, _ := f.parameter(name); f.first(name) == "" || p.Switch && f.first(name) != "true" {
 				words = nil
+			} else if p.Switch {
+				words = slices.DeleteFunc(slices.Clone(words), func(word *jsontree.Node) bool { return word.Text() == placeholder+name+"}" })
 			}
 			times = max(times, len(f.values[name]))
 		}
@@ -145,6 +149,23 @@ func (t Template) render(id string, values Values) (*jsontree.Node, error) {
 		entry.Get("inheritEnv").Append("", jsontree.NewString(glob))
 	}
 	return entry, nil
+}
+
+func (t Template) url() string { return jsontree.StringOf(jsontree.Member(t.Server, "url")) }
+
+// origin is the part of its URL before the path, as it is written.
+func (t Template) origin() string {
+	scheme, rest, _ := strings.Cut(t.url(), "://")
+	host, _, _ := strings.Cut(rest, "/")
+	return scheme + "://" + host
+}
+
+// fit escapes a value that goes in the query of the URL.
+func (t Template) fit(name, value string) string {
+	if _, query, _ := strings.Cut(t.url(), "?"); strings.Contains(query, placeholder+name+"}") && !isReference(value) {
+		return url.QueryEscape(value)
+	}
+	return value
 }
 
 // toServer passes an entry through the one normalizer.

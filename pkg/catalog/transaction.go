@@ -9,8 +9,11 @@ import (
 	"io/fs"
 	"time"
 
+	"slices"
+
 	"github.com/maka-mcp/maka-mcp/internal/atomicfile"
 	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/internal/httppolicy"
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
 	"github.com/maka-mcp/maka-mcp/internal/textfile"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
@@ -27,6 +30,8 @@ type plan struct {
 	// old is nil if the entry is new, or replaces one of another origin.
 	old, new *record
 	repin    bool
+	// given holds the values that the user gives now, which win over their earlier edits.
+	given Values
 }
 
 // A transaction goes: gather values, store secrets, write the entry, connect. What it has done, it can undo.
@@ -42,6 +47,7 @@ type transaction struct {
 	previous *configstore.Server
 	written  configstore.Server
 	write    *configstore.Write
+	backup   string
 }
 
 func (in *Installer) transact(ctx context.Context, opts Options, prepare func(*transaction) error) (*Result, error) {
@@ -50,7 +56,7 @@ func (in *Installer) transact(ctx context.Context, opts Options, prepare func(*t
 		return nil, cmp.Or(ctx.Err(), error(&fs.PathError{Op: "lock", Path: in.Store.Path, Err: textfile.Cause(err)}))
 	}
 	defer turn.Unlock()
-	t := &transaction{Installer: in, opts: opts}
+	t := &transaction{Installer: in, opts: opts, plan: plan{given: opts.Values}}
 	if t.config, err = in.Store.Get(); errors.Is(err, fs.ErrNotExist) {
 		t.config = &configstore.Config{}
 	} else if err != nil {
@@ -92,7 +98,12 @@ func (t *transaction) run(ctx context.Context) (*Result, error) {
 	if t.write, err = t.Store.Change(ctx, t.writeEntry); err != nil { // Once it has the lock, nothing interrupts it.
 		return nil, cmp.Or(ctx.Err(), err)
 	}
-	result := &Result{ID: t.opts.ID, State: manager.StateDisconnected}
+	if t.previous != nil && t.old == nil {
+		if t.backup, err = atomicfile.Backup(t.Store.Path, t.write.Before); err != nil {
+			return nil, err
+		}
+	}
+	result := &Result{ID: t.opts.ID, Backup: t.backup, State: manager.StateDisconnected}
 	if !t.written.Disabled && !t.opts.SkipTest {
 		if err := t.connect(ctx, result); err != nil {
 			return nil, err
@@ -106,11 +117,6 @@ func (t *transaction) run(ctx context.Context) (*Result, error) {
 	}
 	result.Missing = append([]string{}, t.written.Pending().Missing...)
 	result.Changed = len(t.secrets) > 0 || !sameEntry(t.previous, &t.written)
-	if t.previous != nil && t.old == nil {
-		if result.Backup, err = atomicfile.Backup(t.Store.Path, t.write.Before); err != nil {
-			return nil, err
-		}
-	}
 	return result, nil
 }
 
@@ -136,10 +142,10 @@ func (p plan) apply(id string, current *configstore.Server) (configstore.Server,
 	if err == nil && p.old != nil {
 		var base configstore.Server
 		if base, err = p.old.Template.server(id, p.old.Values); err == nil {
-			next, err = carryOver(base, next, *current, p.repin)
+			next, err = carryOver(p.overruled(base, *current), next, *current, p.repin)
 		}
-		// A sign-in is for one URL.
-		signIn = next.URL != "" && (current.Pending().SignIn || signIn && (p.old.Template.SignIn == "" || next.URL != current.URL))
+		// A sign-in is for one URL. One that only the server asked for may not be needed with new values.
+		signIn = next.URL != "" && (current.Pending().SignIn && (signIn || len(p.given) == 0) || signIn && (p.old.Template.SignIn == "" || next.URL != current.URL))
 	}
 	if _, worded := errors.AsType[*manager.Error](err); err != nil && !worded {
 		err = failure.Usage("nothing was changed", "that does not make a valid entry: %v", err)
@@ -159,7 +165,7 @@ func (t *transaction) connect(ctx context.Context, result *Result) error {
 	if err == nil {
 		result.State, result.ToolCount = manager.StateConnected, len(snapshot.Tools)
 		return nil
-	} else if failure.From(err).Code != manager.CodeNeedsAuth || len(t.written.Headers) > 0 && t.new.Template.SignIn == "" {
+	} else if failure.From(err).Code != manager.CodeNeedsAuth || t.hasKey() {
 		return err
 	}
 	waiting := t.written
@@ -174,6 +180,12 @@ func (t *transaction) connect(ctx context.Context, result *Result) error {
 		t.written = waiting
 	}
 	return err
+}
+
+// hasKey reports whether the entry has a credential of its own, which a refusal is then about.
+func (t *transaction) hasKey() bool {
+	return t.new.Template.SignIn == "" && (httppolicy.Policy{Headers: t.written.Headers}.SetsAuthorization() ||
+		slices.ContainsFunc(t.new.Template.Parameters, func(p Parameter) bool { return p.Secret && t.new.Values[p.Name] != nil }))
 }
 
 func sameEntry(a, b *configstore.Server) bool {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"maps"
+
 	"github.com/maka-mcp/maka-mcp/internal/failure"
 )
 
@@ -22,17 +24,25 @@ func (t *transaction) gather(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		} else if value != "" {
-			t.new.Values[p.Name] = []string{value}
+			t.new.Values[p.Name] = []string{template.fit(p.Name, value)}
 		}
 	}
 	return nil
 }
 
+// keptValues leaves out the secrets if the new template would send them to another origin.
 func (p plan) keptValues() Values {
 	if p.old == nil {
 		return nil
 	}
-	return p.old.Values
+	kept := maps.Clone(p.old.Values)
+	if p.old.Template.origin() != p.new.Template.origin() {
+		maps.DeleteFunc(kept, func(name string, _ []string) bool {
+			was, _ := p.old.Template.parameter(name)
+			return was.Secret
+		})
+	}
+	return kept
 }
 
 func (t *transaction) find(ctx context.Context, p Parameter) (string, error) {

@@ -1,7 +1,9 @@
 // Command floor is the least that a client can do: it starts a server, writes
-// raw JSON-RPC to its pipe, prints each answer, and waits for it to exit.
+// raw JSON-RPC to its pipe, prints each answer, and waits for it to exit. To
+// test, it starts 16 servers at a time, and lists their tools.
 //
-//	floor CALLS COMMAND [ARG...]
+//	floor call CALLS COMMAND [ARG...]
+//	floor test SERVERS COMMAND [ARG...]
 package main
 
 import (
@@ -12,6 +14,8 @@ import (
 	"os"
 	"os/exec"
 	"strconv"
+
+	"golang.org/x/sync/errgroup"
 )
 
 func must[T any](v T, err error) T {
@@ -22,7 +26,24 @@ func must[T any](v T, err error) T {
 }
 
 func main() {
-	server := exec.Command(os.Args[2], os.Args[3:]...)
+	n := must(strconv.Atoi(os.Args[2]))
+	if os.Args[1] == "call" {
+		use(n, "tools/call", `{"name":"echo","arguments":{"message":"hello"}}`)
+		return
+	}
+	var servers errgroup.Group
+	servers.SetLimit(16)
+	for range n {
+		servers.Go(func() error {
+			use(1, "tools/list", `{}`)
+			return nil
+		})
+	}
+	must(0, servers.Wait())
+}
+
+func use(times int, method, params string) {
+	server := exec.Command(os.Args[3], os.Args[4:]...)
 	in, out := must(server.StdinPipe()), bufio.NewReader(must(server.StdoutPipe()))
 	must(0, server.Start())
 	id := 0
@@ -39,8 +60,8 @@ func main() {
 	}
 	ask("initialize", `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"floor","version":"1"}}`)
 	must(fmt.Fprintln(in, `{"jsonrpc":"2.0","method":"notifications/initialized"}`))
-	for range must(strconv.Atoi(os.Args[1])) {
-		must(os.Stdout.Write(ask("tools/call", `{"name":"echo","arguments":{"message":"hello"}}`)))
+	for range times {
+		must(os.Stdout.Write(ask(method, params)))
 	}
 	must(0, in.Close())
 	must(0, server.Wait())
