@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/maka-mcp/maka-mcp/internal/textfile"
 )
 
 const (
@@ -24,12 +26,22 @@ const (
 type File struct {
 	// Path is where the file really is, with symbolic links followed.
 	Path string
+	name string // as it was asked for
 	lock *flock.Flock
 }
 
 // Lock waits for the right to replace the file at path, which need not exist.
-// Missing folders are created, open to their owner only.
+// Missing folders are created, open to their owner only. Its errors, and the file's, are each an [*fs.PathError].
 func Lock(ctx context.Context, path string) (*File, error) {
+	f, err := lock(ctx, path)
+	if err != nil {
+		return nil, &fs.PathError{Op: "lock", Path: path, Err: textfile.Cause(err)}
+	}
+	f.name = path
+	return f, nil
+}
+
+func lock(ctx context.Context, path string) (*File, error) {
 	path, err := followLinks(path)
 	if err != nil {
 		return nil, err
@@ -68,6 +80,13 @@ func (f *File) Replace(data []byte) error { return f.ReplaceWithMode(data, 0o600
 
 // ReplaceWithMode is Replace for a file that others may read.
 func (f *File) ReplaceWithMode(data []byte, mode fs.FileMode) error {
+	if err := f.replace(data, mode); err != nil {
+		return &fs.PathError{Op: "write", Path: f.name, Err: textfile.Cause(err)}
+	}
+	return nil
+}
+
+func (f *File) replace(data []byte, mode fs.FileMode) error {
 	if info, err := os.Stat(f.Path); err == nil && !info.Mode().IsRegular() {
 		return errors.New("not a regular file")
 	}

@@ -173,6 +173,14 @@ func (a *app) warn(w manager.Warning) {
 	}
 }
 
+// when returns text if the condition holds, and otherwise "".
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}
+
 // orEmpty keeps a list from being null in JSON.
 func orEmpty[T any](list []T) []T {
 	if list == nil {

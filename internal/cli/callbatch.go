@@ -143,7 +143,7 @@ func (p *batchServers) get(name, tool string) (*batchServer, error) {
 	if p.config != nil {
 		sel.config = *p.config
 	}
-	entry, err := sel.server(written, &connectionFlags{cmd: &cobra.Command{}})
+	entry, err := sel.server(written, noFlags())
 	if err != nil {
 		return nil, err
 	}

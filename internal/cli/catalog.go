@@ -95,7 +95,7 @@ func searchCatalog(a *app, query string) error {
 	}
 	rows := make([][]ui.Cell, len(entries))
 	for i, e := range entries {
-		installed := ui.Cell{Text: map[bool]string{true: "installed"}[e.Installed], Style: ui.Green}
+		installed := ui.Cell{Text: when(e.Installed, "installed"), Style: ui.Green}
 		rows[i] = []ui.Cell{{Text: e.ID, Style: ui.Bold}, {Text: e.Category}, {Text: e.Source}, installed, {Text: ui.FirstLine(e.Description)}}
 	}
 	return a.io.Out.Table([]string{"ID", "CATEGORY", "SOURCE", "STATE", "DESCRIPTION"}, rows)
@@ -124,7 +124,7 @@ func showEntry(a *app, id string) error {
 	out.Printf("%s\n%s\n", out.Paint(ui.Bold, ui.Line(cmp.Or(e.Name, e.ID))), out.Wrap("", ui.Block(e.Description)))
 	for _, fact := range [][2]string{
 		{"source", e.Source}, {"runs", target}, {"only on", strings.Join(e.Platforms, ", ")}, {"sign-in", e.SignIn},
-		{"kept", map[bool]string{true: "running between commands"}[server.Persistent]}, {"installed", strings.Join(e.InstalledAs, ", ")},
+		{"kept", when(server.Persistent, "running between commands")}, {"installed", strings.Join(e.InstalledAs, ", ")},
 	} {
 		if fact[1] != "" {
 			out.Printf("  %s %s\n", out.Paint(ui.Dim, fmt.Sprintf("%-9s", fact[0])), ui.Line(fact[1]))
@@ -138,9 +138,8 @@ func showEntry(a *app, id string) error {
 }
 
 func traits(p catalog.Parameter) string {
-	when := func(condition bool, text string) string { return map[bool]string{true: text}[condition] }
 	return strings.Join(slices.DeleteFunc([]string{
 		cmp.Or(when(p.Default != "", "default "+p.Default), when(p.Required, "required"), "optional"), when(p.Secret, "secret"),
-		strings.Replace(p.Path, "any", "path", 1), when(p.Number, "number"), strings.Join(p.Choices, " | "), when(p.Repeated, "may be repeated"),
+		strings.Replace(p.Path, "any", "path", 1), when(p.Number, "number"), strings.Join(p.Choices, " | "), when(p.Switch, "true | false"), when(p.Repeated, "may be repeated"),
 	}, func(text string) bool { return text == "" }), ", ")
 }

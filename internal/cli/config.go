@@ -103,6 +103,32 @@ func (a *app) loadConfig(ids ...string) (loadedConfig, error) {
 	return config, nil
 }
 
+// loadServers is loadConfig that also picks the given entries, or else all.
+func (a *app) loadServers(ids []string) (loadedConfig, []configstore.Server, error) {
+	config, err := a.loadConfig(ids...)
+	if err != nil {
+		return config, nil, err
+	}
+	servers, err := pick(config.Config, ids)
+	return config, servers, err
+}
+
+// pick returns the entries with these ids, or all if there are none.
+func pick(config *configstore.Config, ids []string) ([]configstore.Server, error) {
+	if len(ids) == 0 {
+		return config.Servers, nil
+	}
+	var servers []configstore.Server
+	for _, id := range ids {
+		server, err := find(config, id)
+		if err != nil {
+			return nil, err
+		}
+		servers = append(servers, *server)
+	}
+	return servers, nil
+}
+
 // prepareConfigDir makes the folder of a workspace's config, so that it can be watched.
 func (a *app) prepareConfigDir(config loadedConfig) error {
 	if a.namedConfig() != "" {

@@ -177,3 +177,6 @@ func splitAtDash(cmd *cobra.Command, args []string) (own, command []string) {
 	}
 	return args[:dash], append([]string{}, args[dash:]...)
 }
+
+// noFlags is for a server that is named where no flag could say how to connect.
+func noFlags() *connectionFlags { return &connectionFlags{cmd: &cobra.Command{}} }

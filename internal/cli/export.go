@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/maka-mcp/maka-mcp/internal/ui"
-	"github.com/maka-mcp/maka-mcp/pkg/configstore"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore/dialect"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
 )
@@ -48,11 +47,7 @@ func newExportCommand(a *app) *cobra.Command {
 }
 
 func runExport(ctx context.Context, a *app, o *exportOptions, ids []string) error {
-	config, err := a.loadConfig(ids...)
-	if err != nil {
-		return err
-	}
-	servers, err := pick(config.Config, ids)
+	config, servers, err := a.loadServers(ids)
 	if err != nil {
 		return err
 	}
@@ -86,22 +81,6 @@ func runExport(ctx context.Context, a *app, o *exportOptions, ids []string) erro
 	}
 	a.printExport(report)
 	return nil
-}
-
-// pick returns the entries with these ids, or all if there are none.
-func pick(config *configstore.Config, ids []string) ([]configstore.Server, error) {
-	if len(ids) == 0 {
-		return config.Servers, nil
-	}
-	var servers []configstore.Server
-	for _, id := range ids {
-		server, err := find(config, id)
-		if err != nil {
-			return nil, err
-		}
-		servers = append(servers, *server)
-	}
-	return servers, nil
 }
 
 func (a *app) printExport(report exportReport) {

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -71,4 +72,11 @@ func (a *app) warnUnused(answers *answer.Source) {
 	for _, field := range answers.Unused() {
 		a.io.Warnf("--answer %s was not used: no form had that field", field)
 	}
+}
+
+// confirm is false unless a person says yes.
+func (a *app) confirm(ctx context.Context, question string) bool {
+	answer, err := a.io.Ask(ctx, question+" [y/N] ")
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	return err == nil && (answer == "y" || answer == "yes")
 }

@@ -109,7 +109,7 @@ func (a *app) installAndSignIn(ctx context.Context, f *installerFlags, action st
 		return err
 	}
 	if r.State == manager.StateNeedsAuth && !f.noTest && a.canPrompt() && a.confirm(ctx, "It needs a sign-in. Open a browser now?") {
-		sel, err := a.selectServers([]string{r.ID}, nil, &connectionFlags{cmd: &cobra.Command{}})
+		sel, err := a.selectServers([]string{r.ID}, nil, noFlags())
 		if err != nil {
 			return err
 		} else if _, r.ToolCount, err = a.signIn(ctx, sel); err != nil {

@@ -1,64 +1,22 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
 
-	"github.com/spf13/cobra"
-
 	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/internal/ledger"
 	"github.com/maka-mcp/maka-mcp/internal/redact"
 	"github.com/maka-mcp/maka-mcp/internal/shellword"
-	"github.com/maka-mcp/maka-mcp/internal/toolargs"
 	"github.com/maka-mcp/maka-mcp/internal/ui"
 	"github.com/maka-mcp/maka-mcp/pkg/catalog"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore/dialect"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
 )
-
-// installerFlags are those of install, setup and upgrade.
-type installerFlags struct {
-	set    []string
-	noTest bool
-	ledger ledgerFlag
-}
-
-func (f *installerFlags) registerWithValues(cmd *cobra.Command) {
-	f.register(cmd)
-	cmd.Flags().StringArrayVar(&f.set, "set", nil, "give a parameter its value, as `KEY=VALUE`; KEY@=PATH takes it from a file, or from standard input for -")
-}
-
-func (f *installerFlags) register(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&f.noTest, "no-test", false, "write the entry without connecting to it")
-	cmd.Flags().Var(&f.ledger, "ledger", "record the change in this `file` (or MAKA_MCP_LEDGER)")
-}
-
-func (f *installerFlags) options(ctx context.Context, a *app, id string) (catalog.Options, error) {
-	opts := catalog.Options{ID: id, Values: catalog.Values{}, SkipTest: f.noTest}
-	for _, word := range f.set {
-		if key, _, found := strings.Cut(word, "="); !found || key == "" || strings.HasSuffix(key, ":") { // It may be a secret, so it is not quoted.
-			return opts, failure.Usage("", "--set takes KEY=VALUE or KEY@=PATH")
-		}
-	}
-	args, err := toolargs.Parse(f.set, func(path string) (string, error) {
-		text, err := a.readText(ctx, path)
-		return strings.TrimRight(text, "\r\n"), err
-	})
-	if err != nil {
-		return opts, failure.Usage("", "--set: %v", err)
-	}
-	for _, arg := range args {
-		if arg.Exact != nil {
-			arg.Text = arg.Exact.Text()
-		}
-		opts.Values[arg.Key] = append(opts.Values[arg.Key], arg.Text)
-	}
-	return opts, nil
-}
 
 // An installed is how a transaction left its entry, and the command to run next.
 type installed struct {
@@ -112,7 +70,7 @@ func (a *app) transact(ctx context.Context, f *installerFlags, action, id string
 	}
 	lost := finish(outcome)
 	if finishRollback != nil {
-		lost = errors.Join(lost, finishRollback(map[bool]string{true: string(failure.CodeStorage), false: "ok"}[errors.Is(err, catalog.ErrNotUndone)]))
+		lost = errors.Join(lost, finishRollback(cmp.Or(when(errors.Is(err, catalog.ErrNotUndone), string(failure.CodeStorage)), "ok")))
 	}
 	if lost != nil {
 		a.io.Warnf("the end of the change is not on record: %v", lost)
@@ -152,7 +110,7 @@ func (a *app) nextAfter(r *catalog.Result) string {
 	}[r.State]
 	words := []string{verb, r.ID}
 	for _, name := range r.Missing {
-		words = append(words, "--set", name+map[bool]string{true: "@=FILE", false: "=VALUE"}[redact.SensitiveName(name)])
+		words = append(words, "--set", name+cmp.Or(when(redact.SensitiveName(name), "@=FILE"), "=VALUE"))
 	}
 	return a.self() + " " + shellword.Join(words...)
 }
@@ -166,11 +124,4 @@ func (a *app) noteInstalled(r *installed) {
 		what += "; nothing was changed"
 	}
 	a.io.Notef("%q is %s; next: %s", r.ID, what, r.Next)
-}
-
-// confirm is false unless a person says yes.
-func (a *app) confirm(ctx context.Context, question string) bool {
-	answer, err := a.io.Ask(ctx, question+" [y/N] ")
-	answer = strings.ToLower(strings.TrimSpace(answer))
-	return err == nil && (answer == "y" || answer == "yes")
 }

@@ -61,11 +61,7 @@ serve and the daemon withhold a tool that differs from it.`,
 }
 
 func runLock(ctx context.Context, a *app, o *lockOptions, ids []string) error {
-	config, err := a.loadConfig(ids...)
-	if err != nil {
-		return err
-	}
-	servers, err := pick(config.Config, ids)
+	config, servers, err := a.loadServers(ids)
 	if err != nil {
 		return err
 	}
@@ -150,7 +146,7 @@ func (a *app) writeLock(ctx context.Context, s *survey) (err error) {
 		for _, e := range s.errors {
 			a.printError(e)
 		}
-		a.io.Notef("locked %s of %s in %s%s", ui.Count(report.Tools, "tool"), ui.Count(len(s.tools), "server"), report.Path, map[bool]string{false: ", which has not changed"}[report.Changed])
+		a.io.Notef("locked %s of %s in %s%s", ui.Count(report.Tools, "tool"), ui.Count(len(s.tools), "server"), report.Path, when(!report.Changed, ", which has not changed"))
 	}
 	if err == nil && !report.OK {
 		return errReported

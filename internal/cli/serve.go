@@ -51,7 +51,7 @@ the entry. Edits of the config apply while it runs.`,
 }
 
 func runServe(ctx context.Context, a *app, names []string, policy *gate.Gate) error {
-	sel, err := a.selectServers(names, nil, &connectionFlags{cmd: &cobra.Command{}})
+	sel, err := a.selectServers(names, nil, noFlags())
 	if err != nil {
 		return err
 	}

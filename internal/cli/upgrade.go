@@ -77,11 +77,7 @@ func (a *app) planUpgrade(entries []catalog.Entry, server configstore.Server, na
 }
 
 func runUpgrade(ctx context.Context, a *app, o *upgradeOptions, ids []string) error {
-	config, err := a.loadConfig(ids...)
-	if err != nil {
-		return err
-	}
-	servers, err := pick(config.Config, ids)
+	_, servers, err := a.loadServers(ids)
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,6 @@ import (
 	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/internal/gateway"
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
-	"github.com/maka-mcp/maka-mcp/internal/textfile"
 )
 
 const (
@@ -70,14 +69,11 @@ func (s *state) write(ctx context.Context, place control.Place) error {
 		return nil
 	}
 	file, err := atomicfile.Lock(ctx, place.File(stateFile))
-	if err == nil {
-		defer file.Unlock()
-		err = file.Replace(data)
-	}
 	if err != nil {
-		return &fs.PathError{Op: "write", Path: place.File(stateFile), Err: textfile.Cause(err)}
+		return err
 	}
-	return nil
+	defer file.Unlock()
+	return file.Replace(data)
 }
 
 // LastPolicy returns the policy that a daemon runs with, or last ran with.

@@ -86,7 +86,7 @@ func Read(path string) (*File, error) {
 func Update(ctx context.Context, path string, servers map[string]Tools, keep func(id string) bool) (changed bool, err error) {
 	locked, err := atomicfile.Lock(ctx, path)
 	if err != nil {
-		return false, cmp.Or(ctx.Err(), error(&fs.PathError{Op: "lock", Path: path, Err: textfile.Cause(err)}))
+		return false, err
 	}
 	defer locked.Unlock()
 	f := &File{Version: version, Servers: map[string]server{}}
@@ -107,10 +107,7 @@ func Update(ctx context.Context, path string, servers map[string]Tools, keep fun
 	if err != nil || compact(text) == compact(f.text) { // A checkout may have changed its line ends.
 		return false, err
 	}
-	if err := locked.ReplaceWithMode(text, 0o644); err != nil {
-		return false, &fs.PathError{Op: "write", Path: path, Err: textfile.Cause(err)}
-	}
-	return true, nil
+	return true, locked.ReplaceWithMode(text, 0o644)
 }
 
 // encode has one value a line, with every key in order, so that a change reads well in a diff.

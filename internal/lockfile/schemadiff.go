@@ -1,7 +1,6 @@
 package lockfile
 
 import (
-	"cmp"
 	"math/big"
 	"slices"
 	"strings"
@@ -116,7 +115,7 @@ func (p place) keyword(key string, before, after *jsontree.Node) {
 	case "additionalProperties":
 		if closed := after.IsFalse(); closed && isOpen(before) || before.IsFalse() && isOpen(after) {
 			// A reader of an output can pass over a field that it does not know.
-			p.add("additional_properties_changed", cmp.Or(map[side]Severity{output: Compatible}[p.side], p.severity(closed)), "%s: %s %s", p.name(), key, contrast(before, after))
+			p.add("additional_properties_changed", p.severity(closed || p.side == output), "%s: %s %s", p.name(), key, contrast(before, after))
 		} else {
 			p.within(".*").compare(before, after)
 		}
@@ -172,7 +171,11 @@ func (p place) added(schema *jsontree.Node, required bool, others *jsontree.Node
 	if p.side == output {
 		severity = orReview(severity, schema)
 	}
-	p.add(p.side.kind+"_added", severity, "%s is new, and %s: %s", p.name(), map[bool]string{true: "required", false: "optional"}[required], show(schema))
+	need := "optional"
+	if required {
+		need = "required"
+	}
+	p.add(p.side.kind+"_added", severity, "%s is new, and %s: %s", p.name(), need, show(schema))
 }
 
 func has(list, value *jsontree.Node) bool {

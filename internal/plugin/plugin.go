@@ -2,7 +2,6 @@
 package plugin
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,7 +14,6 @@ import (
 	"github.com/maka-mcp/maka-mcp/internal/entrytext"
 	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
-	"github.com/maka-mcp/maka-mcp/internal/textfile"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore/dialect"
 )
@@ -91,7 +89,7 @@ func (l List) Get() ([]Plugin, error) {
 func (l List) Change(ctx context.Context, change func([]Plugin) ([]Plugin, error)) error {
 	locked, err := atomicfile.Lock(ctx, l.Path)
 	if err != nil {
-		return cmp.Or(ctx.Err(), error(&fs.PathError{Op: "lock", Path: l.Path, Err: textfile.Cause(err)}))
+		return err
 	}
 	defer locked.Unlock()
 	plugins, err := l.Get()
@@ -102,8 +100,5 @@ func (l List) Change(ctx context.Context, change func([]Plugin) ([]Plugin, error
 		return err
 	}
 	tree, _ := jsontree.From(listFile{version, append([]Plugin{}, plugins...)}) // Plain fields always encode.
-	if err := locked.Replace(tree.Indented()); err != nil {
-		return &fs.PathError{Op: "write", Path: l.Path, Err: textfile.Cause(err)}
-	}
-	return nil
+	return locked.Replace(tree.Indented())
 }

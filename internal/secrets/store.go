@@ -97,7 +97,7 @@ func (s *Store) Read(ctx context.Context) (*Contents, error) {
 func (s *Store) Update(ctx context.Context, change func(*Contents) error) error {
 	locked, err := atomicfile.Lock(ctx, s.Path)
 	if err != nil {
-		return &fs.PathError{Op: "lock", Path: s.Path, Err: textfile.Cause(err)}
+		return err
 	}
 	defer locked.Unlock()
 	raw, err := s.readFile()
@@ -123,14 +123,9 @@ func (s *Store) Update(ctx context.Context, change func(*Contents) error) error 
 		return err
 	}
 	if len(raw) > maxFileSize {
-		err = &textfile.TooLargeError{Limit: maxFileSize}
-	} else {
-		err = locked.Replace(raw)
+		return &fs.PathError{Op: "write", Path: s.Path, Err: &textfile.TooLargeError{Limit: maxFileSize}}
 	}
-	if err != nil {
-		return &fs.PathError{Op: "write", Path: s.Path, Err: textfile.Cause(err)}
-	}
-	return nil
+	return locked.Replace(raw)
 }
 
 // HasSecret reports whether the profile has a secret, without touching the keychain.

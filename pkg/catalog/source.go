@@ -119,7 +119,7 @@ func (s *Source) take(d *document) {
 func (s Sources) change(ctx context.Context, name string, edit func() (*sourceFile, error)) error {
 	locked, err := atomicfile.Lock(ctx, s.path(name))
 	if err != nil {
-		return cmp.Or(ctx.Err(), error(&fs.PathError{Op: "lock", Path: s.path(name), Err: textfile.Cause(err)}))
+		return err
 	}
 	defer locked.Unlock()
 	file, err := edit()
@@ -129,10 +129,7 @@ func (s Sources) change(ctx context.Context, name string, edit func() (*sourceFi
 		return os.Remove(s.path(name))
 	}
 	data, _ := jsontree.Marshal(file) // Its copy was read as JSON.
-	if err := locked.Replace(data); err != nil {
-		return &fs.PathError{Op: "write", Path: s.path(name), Err: textfile.Cause(err)}
-	}
-	return nil
+	return locked.Replace(data)
 }
 
 // Add notes a source, without fetching it.

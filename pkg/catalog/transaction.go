@@ -15,7 +15,6 @@ import (
 	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/internal/httppolicy"
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
-	"github.com/maka-mcp/maka-mcp/internal/textfile"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
 )
@@ -53,7 +52,7 @@ type transaction struct {
 func (in *Installer) transact(ctx context.Context, opts Options, prepare func(*transaction) error) (*Result, error) {
 	turn, err := atomicfile.Lock(ctx, fmt.Sprintf("%s.%.8x", atomicfile.RealPath(in.Store.Path), sha256.Sum256([]byte(opts.ID))))
 	if err != nil {
-		return nil, cmp.Or(ctx.Err(), error(&fs.PathError{Op: "lock", Path: in.Store.Path, Err: textfile.Cause(err)}))
+		return nil, err
 	}
 	defer turn.Unlock()
 	t := &transaction{Installer: in, opts: opts, plan: plan{given: opts.Values}}

@@ -72,7 +72,7 @@ func (s *Store) Migrate(ctx context.Context, opts MigrateOptions) (*Migration, e
 	}
 	locked, err := atomicfile.Lock(ctx, s.Path)
 	if err != nil {
-		return nil, s.pathError("lock", err)
+		return nil, err
 	}
 	defer locked.Unlock()
 	if m, err = s.plan(); err != nil || !m.Changed() {
@@ -85,7 +85,7 @@ func (s *Store) Migrate(ctx context.Context, opts MigrateOptions) (*Migration, e
 	}
 	if err := locked.Replace(m.After); err != nil {
 		_ = os.Remove(m.Backup) // The file is as it was, so the copy is only clutter.
-		return nil, s.pathError("write", err)
+		return nil, err
 	}
 	return m, nil
 }

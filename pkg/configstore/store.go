@@ -55,7 +55,7 @@ type Write struct {
 func (s *Store) Change(ctx context.Context, change func(*Config) error) (*Write, error) {
 	locked, err := atomicfile.Lock(ctx, s.Path)
 	if err != nil {
-		return nil, s.pathError("lock", err)
+		return nil, err
 	}
 	defer locked.Unlock()
 
@@ -77,7 +77,7 @@ func (s *Store) Change(ctx context.Context, change func(*Config) error) (*Write,
 	if _, err := Parse(w.after); err != nil {
 		return nil, s.located(err) // The change took the file past a limit.
 	} else if err := locked.Replace(w.after); err != nil {
-		return nil, s.pathError("write", err)
+		return nil, err
 	}
 	return w, nil
 }
@@ -89,7 +89,7 @@ func (w *Write) Revert(ctx context.Context) (bool, error) {
 	}
 	locked, err := atomicfile.Lock(ctx, w.store.Path)
 	if err != nil {
-		return false, w.store.pathError("lock", err)
+		return false, err
 	}
 	defer locked.Unlock()
 	if now, _ := w.store.readBytes(); !bytes.Equal(now, w.after) {
@@ -97,7 +97,7 @@ func (w *Write) Revert(ctx context.Context) (bool, error) {
 	} else if w.Before == nil {
 		return true, os.Remove(locked.Path)
 	}
-	return true, w.store.pathError("write", locked.Replace(w.Before))
+	return true, locked.Replace(w.Before)
 }
 
 // Upsert adds server, or replaces the entry that has its id.

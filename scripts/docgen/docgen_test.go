@@ -17,8 +17,7 @@ func TestReferenceIsUpToDate(t *testing.T) {
 }
 
 func TestLinksInTheManualLeadSomewhere(t *testing.T) {
-	pages, _ := filepath.Glob("../../docs/*.md")
-	for _, page := range append(pages, "../../README.md", "../../CONTRIBUTING.md") {
+	for _, page := range manual() {
 		for _, link := range regexp.MustCompile(`\]\(([\w./-]*)(?:#([\w-]+))?\)`).FindAllStringSubmatch(check.Read(t, page), -1) {
 			target := page
 			if link[1] != "" {
@@ -28,4 +27,31 @@ func TestLinksInTheManualLeadSomewhere(t *testing.T) {
 			check.Equal(t, page+" "+link[0], heading.MatchString(check.Read(t, target)), true)
 		}
 	}
+}
+
+// Those that need nothing else are run, in cmd/maka-mcp.
+func TestExamplesNameRealCommandsAndFlags(t *testing.T) {
+	var text strings.Builder
+	for _, page := range manual() {
+		text.WriteString(check.Read(t, page))
+	}
+	for _, cmd := range leaves(cli.Commands()) {
+		text.WriteString(cmd.Example + "\n")
+	}
+	examples := regexp.MustCompile(`(?m)(?:^ *|\| |run: |- )maka-mcp ([^|>#\n]+)`).FindAllStringSubmatch(text.String(), -1)
+	check.Equal(t, "there are examples", len(examples) > 100, true)
+	root := cli.Commands()
+	for _, example := range examples {
+		line, _, _ := strings.Cut(example[1], " -- ")
+		cmd, _, _ := root.Find(strings.Fields(line))
+		check.Equal(t, line+": is a command", cmd != root && (!cmd.HasSubCommands() || cmd.Use != cmd.Name()), true)
+		for _, flag := range regexp.MustCompile(` --([a-z-]+)`).FindAllStringSubmatch(line, -1) {
+			check.Equal(t, line+": has"+flag[0], cmd.Flag(flag[1]) != nil, true)
+		}
+	}
+}
+
+func manual() []string {
+	pages, _ := filepath.Glob("../../docs/*.md")
+	return append(pages, "../../README.md", "../../CONTRIBUTING.md")
 }

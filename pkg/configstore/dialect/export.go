@@ -45,7 +45,7 @@ func ExportFile(ctx context.Context, path string, servers []configstore.Server, 
 	failed := func(op string, err error) error { return &fs.PathError{Op: op, Path: path, Err: textfile.Cause(err)} }
 	locked, err := atomicfile.Lock(ctx, path)
 	if err != nil {
-		return nil, failed("lock", err)
+		return nil, err
 	}
 	defer locked.Unlock()
 	before, err := textfile.ReadFile(path, MaxSize)
@@ -67,7 +67,7 @@ func ExportFile(ctx context.Context, path string, servers []configstore.Server, 
 		}
 	}
 	if err := locked.ReplaceWithMode(exported.Data, mode); err != nil {
-		return nil, failed("write", err)
+		return nil, err
 	}
 	exported.Changed = true
 	return exported, nil
