@@ -64,7 +64,7 @@ func flagsOf(cmd *cobra.Command) (flags []*pflag.Flag) {
 }
 
 func (p *page) command(cmd *cobra.Command) {
-	fmt.Fprintf(p, "\n## %s\n\n`%s`\n\n%s.", strings.TrimPrefix(cmd.CommandPath(), "maka-mcp "), strings.TrimSuffix(cmd.UseLine(), " [flags]"), cmd.Short)
+	fmt.Fprintf(&p.Builder, "\n## %s\n\n`%s`\n\n%s.", strings.TrimPrefix(cmd.CommandPath(), "maka-mcp "), strings.TrimSuffix(cmd.UseLine(), " [flags]"), cmd.Short)
 	var shared []string
 	own := slices.DeleteFunc(flagsOf(cmd), func(f *pflag.Flag) bool {
 		isShared := slices.ContainsFunc(p.shared, func(s *pflag.Flag) bool { return s.Name == f.Name && s.Usage == f.Usage })
@@ -74,7 +74,7 @@ func (p *page) command(cmd *cobra.Command) {
 		return isShared
 	})
 	if shared != nil {
-		fmt.Fprintf(p, " It takes %s.", strings.Join(shared, ", "))
+		fmt.Fprintf(&p.Builder, " It takes %s.", strings.Join(shared, ", "))
 	}
 	p.WriteString("\n")
 	p.table(own)
@@ -89,6 +89,6 @@ func (p *page) table(flags []*pflag.Flag) {
 		if !slices.Contains([]string{"", "false", "[]", "0s"}, f.DefValue) {
 			usage += " (default " + f.DefValue + ")"
 		}
-		fmt.Fprintf(p, "| `%s` | %s |\n", strings.TrimSpace("--"+f.Name+" "+value), strings.ReplaceAll(usage, "|", `\|`))
+		fmt.Fprintf(&p.Builder, "| `%s` | %s |\n", strings.TrimSpace("--"+f.Name+" "+value), strings.ReplaceAll(usage, "|", `\|`))
 	}
 }
