@@ -73,7 +73,7 @@ config() { jq -n --argjson n "$2" "{version: 3, mcpServers: ([range(\$n) | {key:
 part_test() {
   config 20.json 20
   config 200.json 200
-  compare "the floor, and a test of 20 servers" 50 "floor test 20 server" "maka-mcp test --config 20.json"
+  compare "the floor, and a test of 20 servers" 200 "floor test 20 server" "maka-mcp test --config 20.json"
   compare "a test of 20 servers, and of 200" 15 "maka-mcp test --config 20.json" "maka-mcp test --config 200.json"
 }
 
