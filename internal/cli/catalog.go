@@ -59,8 +59,8 @@ func (a *app) catalogEntries() []catalog.Entry {
 }
 
 func (a *app) completeEntries(_ *cobra.Command, args []string, _ string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {
-	for _, e := range a.catalogEntries() {
-		if len(args) == 0 {
+	if len(args) == 0 {
+		for _, e := range a.catalogEntries() {
 			ids = append(ids, e.ID)
 		}
 	}

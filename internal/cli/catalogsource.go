@@ -124,10 +124,7 @@ func newCatalogUpdateCommand(a *app) *cobra.Command {
 		} else {
 			err = a.printSources(report.Sources)
 		}
-		if err == nil && !report.OK {
-			return errReported
-		}
-		return err
+		return reported(report.OK, err)
 	})
 }
 

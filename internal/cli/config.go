@@ -129,12 +129,12 @@ func pick(config *configstore.Config, ids []string) ([]configstore.Server, error
 	return servers, nil
 }
 
-// prepareConfigDir makes the folder of a workspace's config, so that it can be watched.
+// prepareConfigDir makes the folder of a workspace's config, so that it can be watched. The home must be prepared.
 func (a *app) prepareConfigDir(config loadedConfig) error {
 	if a.namedConfig() != "" {
 		return nil
 	}
-	return errors.Join(prepareHome(), os.MkdirAll(config.dir(), 0o700))
+	return os.MkdirAll(config.dir(), 0o700)
 }
 
 // isSlip reports whether a warning means that the file probably does not do what its author thinks.

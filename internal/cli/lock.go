@@ -148,8 +148,5 @@ func (a *app) writeLock(ctx context.Context, s *survey) (err error) {
 		}
 		a.io.Notef("locked %s of %s in %s%s", ui.Count(report.Tools, "tool"), ui.Count(len(s.tools), "server"), report.Path, when(!report.Changed, ", which has not changed"))
 	}
-	if err == nil && !report.OK {
-		return errReported
-	}
-	return err
+	return reported(report.OK, err)
 }

@@ -44,10 +44,7 @@ func (a *app) checkLock(o *lockOptions, s *survey, locked *lockfile.File) (err e
 	default:
 		err = a.printDrift(r)
 	}
-	if err == nil && !r.OK {
-		return errReported
-	}
-	return err
+	return reported(r.OK, err)
 }
 
 func (r driftReport) annotations(path string, locked *lockfile.File) findings.File {

@@ -28,7 +28,10 @@ func runRemove(ctx context.Context, a *app, ids []string) error {
 	err := a.changeServers(ctx, ids, func(config *configstore.Config, server *configstore.Server) error {
 		entry, _ := server.MarshalJSON() // What was read always encodes.
 		for _, ref := range configstore.References(string(entry)) {
-			if stored, _ := a.hasSecret(ref.Name); ref.Kind == "secret" && stored {
+			if ref.Kind != "secret" {
+				continue
+			}
+			if stored, _ := a.hasSecret(ref.Name); stored {
 				secrets = append(secrets, ref.Name)
 			}
 		}

@@ -31,6 +31,14 @@ func (e SignalError) Error() string { return e.Signal.String() }
 // errReported ends a command whose report on standard output already says what failed.
 var errReported = errors.New("the report holds a failure")
 
+// reported returns the failure to print a report, or else errReported unless the report is ok.
+func reported(ok bool, printing error) error {
+	if printing == nil && !ok {
+		return errReported
+	}
+	return printing
+}
+
 // errStopped ends a service that was told to stop, which needs no message.
 var errStopped = errors.New("stopped")
 

@@ -20,7 +20,7 @@ import (
 )
 
 func newServeCommand(a *app) *cobra.Command {
-	var names []string
+	var only serverFlag
 	var policy gateFlags
 	cmd := &cobra.Command{
 		Use:   "serve [--server ID...]",
@@ -33,19 +33,19 @@ the entry. Edits of the config apply while it runs.`,
   maka-mcp tools -- maka-mcp serve --server @demo`,
 		Annotations: map[string]string{ownTimeout: "yes"},
 		RunE: func(cmd *cobra.Command, more []string) error {
-			if len(more) > 0 && len(names) == 0 {
-				return failure.Usage("name servers with --server", "too many arguments")
+			names, err := only.with(more)
+			if err != nil {
+				return err
 			}
 			a.stdinTaken, a.json = true, false // Both streams are the agent's.
 			g, err := a.newGate(policy.policy())
 			if err != nil {
 				return err
 			}
-			return runServe(cmd.Context(), a, append(names, more...), g)
+			return runServe(cmd.Context(), a, names, g)
 		},
 	}
-	cmd.Flags().StringArrayVar(&names, "server", nil, "offer only the server with this `id`, and any that follow")
-	_ = cmd.RegisterFlagCompletionFunc("server", a.completeServers(-1, demoID))
+	only.register(cmd, a.completeServers(-1, demoID))
 	policy.register(cmd)
 	return cmd
 }

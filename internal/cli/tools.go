@@ -11,6 +11,7 @@ import (
 
 	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/match"
 	"github.com/maka-mcp/maka-mcp/internal/pool"
 	"github.com/maka-mcp/maka-mcp/internal/ui"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
@@ -107,10 +108,7 @@ func runTools(ctx context.Context, a *app, o *toolsOptions, sel selection) error
 	} else {
 		err = a.printTools(o, sel, report)
 	}
-	if err == nil && len(report.Errors) > 0 {
-		return errReported
-	}
-	return err
+	return reported(len(report.Errors) == 0, err)
 }
 
 // collectTools lists the servers side by side. Where there are many, each is stopped once it has answered.
@@ -159,8 +157,7 @@ func (o *toolsOptions) selects(t listedTool) bool {
 	if o.search == "" {
 		return true
 	}
-	text := strings.ToLower(t.Name + "\n" + textOf(t.Definition, "title") + "\n" + textOf(t.Definition, "description"))
-	return !slices.ContainsFunc(strings.Fields(strings.ToLower(o.search)), func(word string) bool { return !strings.Contains(text, word) })
+	return match.Words(o.search, t.Name, textOf(t.Definition, "title"), textOf(t.Definition, "description"))
 }
 
 // textOf returns a string member of what a server sent, or "".

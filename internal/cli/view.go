@@ -12,7 +12,6 @@ import (
 
 	"github.com/maka-mcp/maka-mcp/internal/daemon"
 	"github.com/maka-mcp/maka-mcp/internal/daemon/control"
-	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/internal/gate"
 	"github.com/maka-mcp/maka-mcp/internal/home"
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
@@ -47,21 +46,22 @@ func newViewCommand(a *app) *cobra.Command {
 
 func newViewCreateCommand(a *app) *cobra.Command {
 	var view control.View
+	var only serverFlag
 	cmd := &cobra.Command{
 		Use: "create NAME [--server ID...]", Short: "Make a view, and print its URL and key", Args: words(1, -1),
 		Example: `  maka-mcp view create reviewer --server files wiki --mode explore`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) > 1 && len(view.Servers) == 0 {
-				return failure.Usage("name servers with --server", "too many arguments")
+			servers, err := only.with(args[1:])
+			if err != nil {
+				return err
 			} else if err := home.CheckName("view", args[0]); err != nil {
 				return err
 			}
-			view.Name, view.Servers = args[0], orEmpty(unique(append(view.Servers, args[1:]...)))
+			view.Name, view.Servers = args[0], orEmpty(unique(servers))
 			return a.pinView(cmd.Context(), control.OpViewCreate, view)
 		},
 	}
-	cmd.Flags().StringArrayVar(&view.Servers, "server", nil, "offer only the server with this `id`, and any that follow")
-	_ = cmd.RegisterFlagCompletionFunc("server", a.completeServers(-1))
+	only.register(cmd, a.completeServers(-1))
 	choiceFlag(cmd, &view.Mode, "mode", "what may be called without approval, if not as in the daemon", gate.Modes()...)
 	return cmd
 }

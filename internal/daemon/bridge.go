@@ -13,13 +13,15 @@ import (
 	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/internal/gateway"
 	"github.com/maka-mcp/maka-mcp/internal/httppolicy"
+	"github.com/maka-mcp/maka-mcp/internal/wire"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
 )
 
 const (
-	serverPrefix = "/mcp/"
-	viewPrefix   = "/views/"
-	anyPort      = "127.0.0.1:0"
+	aggregatePath = "/mcp"
+	serverPrefix  = "/mcp/"
+	viewPrefix    = "/views/"
+	anyPort       = "127.0.0.1:0"
 )
 
 // A door is an endpoint, and the one key that opens it.
@@ -71,7 +73,7 @@ func (d *Daemon) serveHTTP(w http.ResponseWriter, req *http.Request) {
 		return
 	}
 	found := d.door(req.URL.Path)
-	if found == nil && hasKey(req, d.door("/mcp").key) {
+	if found == nil && hasKey(req, d.door(aggregatePath).key) {
 		if d.reload(); d.door(req.URL.Path) == nil { // It may just have been added.
 			gateway.Refuse(w, http.StatusNotFound, "there is no such endpoint: they are /mcp, /mcp/ID for an enabled server, and /views/NAME")
 			return
@@ -82,7 +84,7 @@ func (d *Daemon) serveHTTP(w http.ResponseWriter, req *http.Request) {
 	case found == nil || !hasKey(req, found.key):
 		w.Header().Set("WWW-Authenticate", `Bearer realm="maka-mcp"`)
 		gateway.Refuse(w, http.StatusUnauthorized, "this endpoint's key is needed, in x-api-key or as a bearer token")
-	case d.asked.Err() != nil && req.Header.Get("Mcp-Session-Id") == "": // A session may still be answering a running call's question.
+	case d.asked.Err() != nil && req.Header.Get(wire.HeaderSession) == "": // A session may still be answering a running call's question.
 		gateway.Refuse(w, http.StatusServiceUnavailable, "the daemon is stopping")
 	default:
 		found.endpoint.ServeHTTP(w, req)
@@ -139,7 +141,7 @@ func (d *Daemon) endpointAt(prefix, name, key string) (endpoint control.Endpoint
 // endpointOf returns a server's endpoint, or without one the aggregate.
 func (d *Daemon) endpointOf(id string) (control.Endpoint, error) {
 	if id == "" {
-		return d.endpointAt("/mcp", "", d.door("/mcp").key), nil
+		return d.endpointAt(aggregatePath, "", d.door(aggregatePath).key), nil
 	} else if found := d.door(serverPrefix + id); found != nil {
 		return d.endpointAt(serverPrefix, id, found.key), nil
 	}

@@ -117,7 +117,7 @@ func (d *Daemon) start(ctx context.Context) (err error) {
 	if err := d.state.write(ctx, d.opts.Place); err != nil {
 		return err
 	}
-	d.opts.Log.Printf("", "started", "pid %d, version %s, at %s", os.Getpid(), d.opts.Manager.ClientVersion, d.url("/mcp"))
+	d.opts.Log.Printf("", "started", "pid %d, version %s, at %s", os.Getpid(), d.opts.Manager.ClientVersion, d.url(aggregatePath))
 	d.onStop(func() { d.opts.Log.Printf("", "stopped", "no server is left") })
 	d.openGateway(servers)
 	commands, err := socket.Listen(d.opts.Place.Socket())
@@ -171,7 +171,7 @@ func (d *Daemon) openGateway(servers []configstore.Server) {
 		OnWarning: func(w manager.Warning) { d.opts.Log.Printf(w.Server, "warning", "%s", w.Message) },
 	})
 	d.onStop(d.gateway.Close)
-	d.doors["/mcp"] = &door{d.state.Key, d.gateway.Aggregate(d.gate)}
+	d.doors[aggregatePath] = &door{d.state.Key, d.gateway.Aggregate(d.gate)}
 	d.setEntries(servers)
 	for _, v := range d.state.Views {
 		d.openView(v)

@@ -70,7 +70,7 @@ func (d *Daemon) entry(id string) entry {
 func (d *Daemon) Status() control.Status {
 	d.mu.RLock()
 	entries, status := d.entries, control.Status{
-		Running: true, PID: os.Getpid(), Version: d.opts.Manager.ClientVersion, Started: d.started, URL: d.url("/mcp"), Policy: d.state.Policy,
+		Running: true, PID: os.Getpid(), Version: d.opts.Manager.ClientVersion, Started: d.started, URL: d.url(aggregatePath), Policy: d.state.Policy,
 		Config: d.opts.Place.Config, Profile: d.opts.Place.Profile, Goroutines: runtime.NumGoroutine(), Servers: []control.ServerStatus{},
 	}
 	d.mu.RUnlock()

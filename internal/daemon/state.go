@@ -13,6 +13,7 @@ import (
 	"github.com/maka-mcp/maka-mcp/internal/atomicfile"
 	"github.com/maka-mcp/maka-mcp/internal/daemon/control"
 	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/internal/gate"
 	"github.com/maka-mcp/maka-mcp/internal/gateway"
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
 )
@@ -45,7 +46,7 @@ func readState(place control.Place) (*state, error) {
 	path := place.File(stateFile)
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return &state{Version: stateVersion, Key: newKey(), Policy: control.Policy{Mode: "execute"}}, nil
+		return &state{Version: stateVersion, Key: newKey(), Policy: control.Policy{Mode: string(gate.Execute)}}, nil
 	} else if err != nil {
 		return nil, err
 	}

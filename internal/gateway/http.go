@@ -17,7 +17,7 @@ import (
 
 const (
 	maxBody        = 10 << 20
-	headerSession  = "Mcp-Session-Id"
+	headerSession  = wire.HeaderSession
 	headerRevision = "Mcp-Protocol-Version"
 )
 

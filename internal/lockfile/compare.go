@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/match"
 )
 
 // A Severity says what a change means for those who use the tool.
@@ -148,13 +149,7 @@ func show(n *jsontree.Node) string {
 func contrast(before, after *jsontree.Node) string {
 	if before.Kind() == jsontree.String && after.Kind() == jsontree.String {
 		a, b := []rune(before.Text()), []rune(after.Text())
-		head, tail := 0, 0
-		for head < min(len(a), len(b)) && a[head] == b[head] {
-			head++
-		}
-		for head+tail < min(len(a), len(b)) && a[len(a)-1-tail] == b[len(b)-1-tail] {
-			tail++
-		}
+		head, tail := match.Ends(a, b)
 		before, after = excerpt(a, head, tail), excerpt(b, head, tail)
 	}
 	return show(before) + " → " + show(after)

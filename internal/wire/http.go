@@ -22,6 +22,9 @@ import (
 	"github.com/maka-mcp/maka-mcp/internal/textfile"
 )
 
+// HeaderSession names a legacy session over Streamable HTTP.
+const HeaderSession = "Mcp-Session-Id"
+
 const (
 	// farewellGrace bounds the DELETE that ends a legacy session.
 	farewellGrace = time.Second
@@ -108,7 +111,7 @@ func (rt *roundTripper) post(req *http.Request) (*http.Response, error) {
 		return resp, err
 	case err != nil:
 		if status, ok := errors.AsType[*StatusError](err); ok {
-			status.SessionExpired = status.Status == http.StatusNotFound && req.Header.Get("Mcp-Session-Id") != ""
+			status.SessionExpired = status.Status == http.StatusNotFound && req.Header.Get(HeaderSession) != ""
 		}
 		return nil, err
 	case mediaType(resp) == eventStream:

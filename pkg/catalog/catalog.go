@@ -20,6 +20,7 @@ import (
 
 	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/match"
 	"github.com/maka-mcp/maka-mcp/internal/suggest"
 	"github.com/maka-mcp/maka-mcp/internal/textfile"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
@@ -139,8 +140,5 @@ func Find(entries []Entry, id string) (Entry, error) {
 
 // Search returns the entries with every word of the query in their id, name, description or category.
 func Search(entries []Entry, query string) []Entry {
-	return slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool {
-		text := strings.ToLower(strings.Join([]string{e.ID, e.Name, e.Description, e.Category}, "\n"))
-		return slices.ContainsFunc(strings.Fields(strings.ToLower(query)), func(word string) bool { return !strings.Contains(text, word) })
-	})
+	return slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return !match.Words(query, e.ID, e.Name, e.Description, e.Category) })
 }

@@ -81,7 +81,7 @@ func (in *Installer) Install(ctx context.Context, entry Entry, opts Options) (*R
 			t.old = nil
 		}
 		// A server.json is in no catalog, so installing a newer one is how it is upgraded.
-		if t.new = (&record{formatVersion, entry.Source, entry.ID, nil, entry.Template}); t.old != nil && entry.Source != SourceServerJSON {
+		if t.new = entry.record(); t.old != nil && entry.Source != SourceServerJSON {
 			t.new.Template = t.old.Template
 		}
 		return nil
@@ -106,7 +106,7 @@ func (in *Installer) Upgrade(ctx context.Context, newer Entry, opts Options) (*R
 		if t.old == nil {
 			return t.notInstalled()
 		}
-		t.new, t.repin = &record{formatVersion, newer.Source, newer.ID, nil, newer.Template}, true
+		t.new, t.repin = newer.record(), true
 		return nil
 	})
 }

@@ -1,13 +1,13 @@
 package catalog
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
-	"maps"
-
 	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
+	"github.com/maka-mcp/maka-mcp/internal/match"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
 )
 
@@ -102,13 +102,7 @@ func carryArgs(base, next, current []string) ([]string, bool) {
 	if slices.Equal(base, current) {
 		return next, true
 	}
-	head, tail := 0, 0
-	for head < min(len(base), len(next)) && base[head] == next[head] {
-		head++
-	}
-	for head+tail < min(len(base), len(next)) && base[len(base)-1-tail] == next[len(next)-1-tail] {
-		tail++
-	}
+	head, tail := match.Ends(base, next)
 	if head == len(base) && head == len(next) {
 		return current, true
 	}

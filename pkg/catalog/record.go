@@ -18,6 +18,10 @@ type record struct {
 	Template Template `json:"template"`
 }
 
+func (e Entry) record() *record {
+	return &record{Version: formatVersion, Catalog: e.Source, ID: e.ID, Template: e.Template}
+}
+
 // recordOf returns nil for an entry that we did not install.
 func recordOf(server *configstore.Server) *record {
 	r := new(record)

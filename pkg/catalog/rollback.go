@@ -3,9 +3,8 @@ package catalog
 import (
 	"context"
 	"errors"
-	"time"
-
 	"os"
+	"time"
 
 	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"

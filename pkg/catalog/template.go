@@ -5,10 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
-
-	"net/url"
 
 	"github.com/maka-mcp/maka-mcp/internal/child"
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"

@@ -7,9 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"time"
-
 	"slices"
+	"time"
 
 	"github.com/maka-mcp/maka-mcp/internal/atomicfile"
 	"github.com/maka-mcp/maka-mcp/internal/failure"
@@ -19,10 +18,8 @@ import (
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
 )
 
-const (
-	// fetchLimit is the default time to connect, in which a package may have to be downloaded.
-	fetchLimit = 5 * time.Minute
-)
+// fetchLimit is the default time to connect, in which a package may have to be downloaded.
+const fetchLimit = 5 * time.Minute
 
 // A plan is the change of one entry from one record to another.
 type plan struct {

@@ -3,9 +3,8 @@ package catalog
 import (
 	"context"
 	"fmt"
-	"slices"
-
 	"maps"
+	"slices"
 
 	"github.com/maka-mcp/maka-mcp/internal/failure"
 )

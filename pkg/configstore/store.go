@@ -131,7 +131,7 @@ func (s *Store) readBytes() ([]byte, error) {
 	} else if err != nil {
 		return nil, s.pathError("read", err)
 	}
-	return append([]byte{}, data...), nil // An empty file is not a missing one.
+	return data, nil
 }
 
 func (s *Store) parse(data []byte) (*file, error) {

@@ -214,3 +214,14 @@ func TestAnyEditsReadBackAndKeepComments(t *testing.T) {
 		}
 	})
 }
+
+func TestRevertKeepsAFileThatWasEmpty(t *testing.T) {
+	store := &configstore.Store{Path: check.Write(t, filepath.Join(t.TempDir(), "mcp.json"), "")}
+	write, err := store.Change(t.Context(), func(config *configstore.Config) error {
+		config.Upsert(configstore.Server{ID: "a", Command: "a"})
+		return nil
+	})
+	check.Must(t, err)
+	check.Must(t, check.Err(write.Revert(t.Context())))
+	check.Equal(t, "file", check.Read(t, store.Path), "")
+}

@@ -74,7 +74,7 @@ func (s *server) join() (*connection, error) {
 	switch {
 	case s.retired:
 		return nil, errRetired
-	case s.entry.Disabled, s.entry.Setup != nil && CheckReady(s.entry) != nil:
+	case s.entry.Disabled, !s.entry.Pending().IsZero():
 		return nil, CheckReady(s.entry)
 	case s.conn == nil || s.conn.ended():
 		c, predecessor, allGone := newConnection(s.m, s.entry), s.predecessor, make(chan struct{})

@@ -1,0 +1,25 @@
+// Package match finds what two texts, or two lists, have in common.
+package match
+
+import (
+	"slices"
+	"strings"
+)
+
+// Words reports whether each word of a query is in one of the texts, in any case.
+func Words(query string, texts ...string) bool {
+	all := strings.ToLower(strings.Join(texts, "\n"))
+	return !slices.ContainsFunc(strings.Fields(strings.ToLower(query)), func(word string) bool { return !strings.Contains(all, word) })
+}
+
+// Ends counts the items that a and b share at their start, and then those of the rest at their end.
+func Ends[T comparable](a, b []T) (head, tail int) {
+	shorter := min(len(a), len(b))
+	for head < shorter && a[head] == b[head] {
+		head++
+	}
+	for head+tail < shorter && a[len(a)-1-tail] == b[len(b)-1-tail] {
+		tail++
+	}
+	return head, tail
+}
