@@ -109,6 +109,10 @@ func TestGatewayPicksUpPlugins(t *testing.T) {
 	check.Write(t, file, `{"mcpServers":{`+u.entry("one", testserver.Spec{})+`,`+u.entry("two", testserver.Spec{})+`}}`)
 	a.awaitTool("mcp__plugin_p_two__echo")
 	check.Equal(t, "starts", len(u.log().Only("start")), 2)
+	check.Write(t, file, "") // As in the middle of a save.
+	u.configure(u.entry("own", testserver.Spec{}))
+	check.Contains(t, "list", a.awaitTool("mcp__own__echo"), "mcp__plugin_p_one__echo", "mcp__plugin_p_two__echo")
+	u.configure()
 	u.run("plugin", "disable", "p")
 	u.await("its servers to stop", func() bool { return len(u.log().Running()) == 0 })
 	a.leave()

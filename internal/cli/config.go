@@ -25,10 +25,13 @@ type loadedConfig struct {
 	dialect dialect.Name
 	// own counts the servers that are the file's. The rest are plugins'.
 	own int
-	// files lists those that it was made from, and read and broken the enabled plugins that could and could not be read.
-	files          []string
-	read, broken   []plugin.Plugin
-	pluginWarnings []manager.Warning
+	// blank is set if the file is, or is missing.
+	blank bool
+	// files lists those that it was made from. Of the enabled plugins, read lists those
+	// that could be read, and unsettled those that could not, or whose file was blank.
+	files           []string
+	read, unsettled []plugin.Plugin
+	pluginWarnings  []manager.Warning
 }
 
 func (c loadedConfig) dir() string { return filepath.Dir(c.path) }
@@ -81,7 +84,7 @@ func (a *app) readConfig() (loadedConfig, error) {
 	if err != nil {
 		return loadedConfig{}, err
 	}
-	config := loadedConfig{Config: file.Config, path: path, dialect: file.Dialect, files: []string{path}}
+	config := loadedConfig{Config: file.Config, path: path, dialect: file.Dialect, blank: file.IsBlank(), files: []string{path}}
 	err = config.addPlugins()
 	return config, err
 }

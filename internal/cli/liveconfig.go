@@ -1,13 +1,11 @@
 package cli
 
 import (
-	"os"
 	"slices"
 	"sync"
 
 	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/internal/home"
-	"github.com/maka-mcp/maka-mcp/internal/jsontree"
 	"github.com/maka-mcp/maka-mcp/internal/plugin"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
@@ -28,14 +26,16 @@ func (c *loadedConfig) addPlugins() error {
 			continue
 		}
 		c.files = append(c.files, p.File())
-		config, err := p.Read()
+		file, err := p.Read()
+		if err != nil || file.IsBlank() {
+			c.unsettled = append(c.unsettled, p)
+		}
 		if err != nil {
-			c.broken = append(c.broken, p)
 			c.pluginWarnings = append(c.pluginWarnings, manager.Warning{Code: "plugin_invalid", Message: "plugin " + p.Name + ": " + failure.From(err).Message})
 			continue
 		}
 		c.read = append(c.read, p)
-		for _, server := range config.Servers {
+		for _, server := range file.Config.Servers {
 			if c.Server(server.ID) == nil {
 				c.Servers = append(c.Servers, server)
 			} else {
@@ -62,19 +62,18 @@ func (l *liveConfig) files() []string {
 }
 
 // servers refuses a file that had servers and is now blank, as in the middle
-// of `generate > mcp.json`. A plugin that cannot be read keeps those that it had.
+// of `generate > mcp.json`. A plugin that is blank or cannot be read keeps those that it had.
 func (l *liveConfig) servers() ([]configstore.Server, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if text, _ := os.ReadFile(l.last.path); jsontree.IsBlank(text) && l.last.own > 0 {
-		return nil, failure.New(failure.CodeStorage, "", "%s is empty or cannot be read", l.last.path)
-	}
 	config, err := l.load()
 	if err != nil {
 		return nil, err
+	} else if config.blank && l.last.own > 0 {
+		return nil, failure.New(failure.CodeStorage, "", "%s is empty or cannot be read", config.path)
 	}
 	for _, server := range l.last.Servers[l.last.own:] {
-		if config.Server(server.ID) == nil && slices.ContainsFunc(config.broken, func(p plugin.Plugin) bool { return p.Owns(server.ID) }) {
+		if config.Server(server.ID) == nil && slices.ContainsFunc(config.unsettled, func(p plugin.Plugin) bool { return p.Owns(server.ID) }) {
 			config.Servers = append(config.Servers, server)
 		}
 	}

@@ -72,11 +72,11 @@ func (a *app) changePlugins(ctx context.Context, change func([]plugin.Plugin) ([
 }
 
 func describePlugin(p plugin.Plugin) listedPlugin {
-	config, err := p.Read()
+	file, err := p.Read()
 	if err != nil {
 		return listedPlugin{p, []string{}, failure.From(err)}
 	}
-	return listedPlugin{p, config.IDs(), nil}
+	return listedPlugin{p, file.Config.IDs(), nil}
 }
 
 func addPlugin(ctx context.Context, a *app, dir string) error {

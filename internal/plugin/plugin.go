@@ -39,8 +39,8 @@ func IsID(id string) bool { return strings.HasPrefix(id, prefix) }
 // Owns reports whether an id is in the plugin's namespace.
 func (p Plugin) Owns(id string) bool { return strings.HasPrefix(id, prefix+p.Name+":") }
 
-// Read returns the plugin's servers under their full ids. They start in its folder unless they name another.
-func (p Plugin) Read() (*configstore.Config, error) {
+// Read returns the plugin's file, with its servers under their full ids. They start in its folder unless they name another.
+func (p Plugin) Read() (*dialect.File, error) {
 	file, err := dialect.ReadFile(p.File(), dialect.Options{Dir: p.Path})
 	if err != nil {
 		return nil, err
@@ -59,7 +59,7 @@ func (p Plugin) Read() (*configstore.Config, error) {
 			return nil, err
 		}
 	}
-	return file.Config, nil
+	return file, nil
 }
 
 // A List is the file that names one config's plugins, in the order that they were added.

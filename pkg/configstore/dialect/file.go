@@ -32,6 +32,9 @@ type File struct {
 	faults []configstore.Finding // all findings, if one is an error
 }
 
+// IsBlank reports whether the file held nothing but white space and comments, as one does in the middle of being saved.
+func (f *File) IsBlank() bool { return jsontree.IsBlank(f.source.data) }
+
 // ReadFile is [Read] on the file at path. A failure to read it is an [*fs.PathError].
 func ReadFile(path string, opts Options) (*File, error) {
 	data, err := textfile.ReadFile(path, MaxSize)
