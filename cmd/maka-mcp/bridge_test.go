@@ -221,3 +221,10 @@ func TestLostSubscriptionsAndSessionsAreRenewed(t *testing.T) {
 	listens := u.log().Only("subscriptions/listen")
 	check.Equal(t, "the process that was asked again", listens[1].PID, listens[0].PID)
 }
+
+func TestEndpointStaysTheSameFromOneRunToTheNext(t *testing.T) {
+	u := keeper(t, testserver.Spec{})
+	first := u.run("daemon", "endpoint")
+	u.run("daemon", "stop")
+	check.Equal(t, "endpoint", u.run("daemon", "endpoint"), first)
+}

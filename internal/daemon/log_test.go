@@ -30,3 +30,13 @@ func TestLogIsReadWholeAcrossARotation(t *testing.T) {
 	check.List(t, "read afterwards", read, followed...)
 	check.Equal(t, "entries in the new file", strings.Count(check.Read(t, later.Path()), "\n"), 1)
 }
+
+func TestLogHoldsNoCredential(t *testing.T) {
+	place := control.Place{Dir: t.TempDir()}
+	log := NewLog(place, nil)
+	log.Printf("s", "warning", "cannot reach %s", "https://me:hunter2hunter2@example.com/mcp")
+	check.Must(t, log.file.Close())
+	text := check.Read(t, place.File(logFile))
+	check.Contains(t, "log", text, "example.com/mcp")
+	check.Lacks(t, "log", text, "hunter2")
+}
