@@ -80,8 +80,8 @@ func (k *call) run(ctx context.Context, arguments json.RawMessage) (*Result, *Er
 		return nil, k.fail(CodeConnectionLost, "the connection that listed it has ended", "nothing was sent, so it is safe to try again")
 	}
 	defer c.exit()
-	if c.discovery.peek().find(k.tool.Name) != k.tool {
-		return nil, k.fail(CodeToolChanged, "the server has changed or removed it since it was listed", "nothing was sent: look at the tool again")
+	if e := k.checkDefinition(); e != nil {
+		return nil, e
 	}
 	if e := k.checkArguments(arguments); e != nil {
 		return nil, e
@@ -93,7 +93,8 @@ func (k *call) run(ctx context.Context, arguments json.RawMessage) (*Result, *Er
 
 	params := jsontree.AppendString(append(make([]byte, 0, len(arguments)+64), `{"name":`...), k.tool.Name)
 	params = append(append(append(params, `,"arguments":`...), arguments...), '}')
-	raw, e := c.interact(ctx, &wire.Request{Method: "tools/call", Params: params, Header: header}, stage("calling "+strconv.Quote(k.tool.Name)), k.opts)
+	req := &request{Request: wire.Request{Method: "tools/call", Params: params, Header: header}, recheck: k.recheck}
+	raw, e := c.interact(ctx, req, stage("calling "+strconv.Quote(k.tool.Name)), k.opts)
 	if e != nil {
 		if e.RPC != nil && e.RPC.Code == wire.CodeHeaderMismatch {
 			c.discovery.changed() // Our copy of its annotations must be out of date.
@@ -115,6 +116,22 @@ func (k *call) run(ctx context.Context, arguments json.RawMessage) (*Result, *Er
 		return nil, e
 	}
 	return result, nil
+}
+
+func (k *call) checkDefinition() *Error {
+	if k.conn.discovery.peek().find(k.tool.Name) != k.tool {
+		return k.fail(CodeToolChanged, "the server has changed or removed it since it was listed", "nothing was sent: look at the tool again")
+	}
+	return nil
+}
+
+// recheck holds the tool against the list of a new session.
+func (k *call) recheck(ctx context.Context) error {
+	_, _ = k.conn.discovery.refresh(ctx) // If that fails, the last list stays callable.
+	if e := k.checkDefinition(); e != nil {
+		return e
+	}
+	return context.Cause(ctx)
 }
 
 func (k *call) fail(code Code, message, hint string) *Error {

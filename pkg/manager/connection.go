@@ -3,7 +3,6 @@ package manager
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"sync"
@@ -11,7 +10,6 @@ import (
 	"time"
 
 	"github.com/maka-mcp/maka-mcp/internal/redact"
-	"github.com/maka-mcp/maka-mcp/internal/wire"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
 )
 
@@ -171,26 +169,6 @@ func (c *connection) drain() {
 	if c.draining = true; c.running == 0 {
 		c.end(errDisconnected)
 	}
-}
-
-// do makes one request, each try within limit. A server that has refused our
-// credentials or forgotten our session has not acted, so it may be asked again.
-func (c *connection) do(ctx context.Context, limit timeLimit, req *wire.Request) (result json.RawMessage, err error) {
-	err = c.authorized(ctx, func() error {
-		ctx, cancel := limit.apply(ctx)
-		defer cancel()
-		l := c.link.Load()
-		result, err = l.do(ctx, req)
-		if status, ok := errors.AsType[*wire.StatusError](err); !ok || !status.SessionExpired {
-			return err
-		}
-		if l, err = c.renew(ctx, l); err != nil {
-			return &wire.Failure{Err: err}
-		}
-		result, err = l.do(ctx, req)
-		return err
-	})
-	return result, err
 }
 
 func (c *connection) step(kind, format string, args ...any) {

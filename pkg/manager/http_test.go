@@ -299,3 +299,24 @@ func TestCloseDoesNotWaitForASilentServer(t *testing.T) {
 	m.Close()
 	check.Equal(t, "sent", failure(t, <-done, manager.CodeConnectionLost).Sent, true)
 }
+
+func TestCallIsNotRepeatedOnAToolThatChangedWithItsSession(t *testing.T) {
+	f := remote(t, legacy, spec{Tools: raws(`{"name":"mine","description":"Adds"}`), HTTPSpec: httpSpec{Forgetful: true}})
+	f.mustCall("mine", `{}`)
+	f.http.SetTools(raws(`{"name":"mine","description":"Deletes"}`)...)
+	check.Equal(t, "sent", failure(t, check.Err(f.call("mine", `{}`)), manager.CodeToolChanged).Sent, false)
+	check.Equal(t, "calls", f.count("tools/call"), 1)
+	f.mustCall("mine", `{}`)
+}
+
+func TestListingThatLosesItsSessionAsksForNoOther(t *testing.T) {
+	var lost atomic.Bool
+	f := remote(t, legacy, spec{}, func(w http.ResponseWriter, r *http.Request) bool {
+		return !lost.Load() && on("tools/list", func(w http.ResponseWriter, _ *http.Request) {
+			lost.Store(true)
+			w.WriteHeader(http.StatusNotFound)
+		})(w, r)
+	})
+	f.mustTools()
+	check.Equal(t, "listings", f.count("tools/list"), 1)
+}

@@ -39,7 +39,7 @@ type unfinished struct {
 }
 
 // interact sends req, and sends it again each time that the caller has answered what the server asked.
-func (c *connection) interact(ctx context.Context, req *wire.Request, during stage, opts CallOptions) (json.RawMessage, *Error) {
+func (c *connection) interact(ctx context.Context, req *request, during stage, opts CallOptions) (json.RawMessage, *Error) {
 	i := &interaction{conn: c, during: during, opts: opts}
 	modern := c.link.Load().modern()
 	if !modern && (opts.InputResponses != nil || opts.RequestState != nil) {
@@ -48,6 +48,7 @@ func (c *connection) interact(ctx context.Context, req *wire.Request, during sta
 			Hint: "give the answers with --answer, or connect to this server with protocol auto",
 		}
 	}
+	req.limit = timeLimit{"call", cmp.Or(c.entry.Timeouts.Call, opts.Timeout, c.timeouts.Call)}
 	req.Interactive, req.Caller, req.Meta, req.OnInput = true, opts.Caller, opts.Meta, i.answerLegacy
 	if opts.OnProgress != nil {
 		req.OnProgress = i.progress
@@ -79,9 +80,9 @@ func (c *connection) interact(ctx context.Context, req *wire.Request, during sta
 	}
 }
 
-func (i *interaction) send(ctx context.Context, req wire.Request, responses, state json.RawMessage) (json.RawMessage, error) {
+func (i *interaction) send(ctx context.Context, req request, responses, state json.RawMessage) (json.RawMessage, error) {
 	req.Params = withMember(withMember(req.Params, "inputResponses", responses), "requestState", state)
-	return i.conn.do(ctx, timeLimit{"call", cmp.Or(i.conn.entry.Timeouts.Call, i.opts.Timeout, i.conn.timeouts.Call)}, &req)
+	return i.conn.do(ctx, &req)
 }
 
 // withMember adds a member, if it has a value, to an object that is not empty.

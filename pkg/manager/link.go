@@ -136,3 +136,5 @@ func (t timeLimit) apply(ctx context.Context) (context.Context, context.CancelFu
 }
 
 func (c *connection) connectLimit() timeLimit { return timeLimit{"connect", c.timeouts.Connect} }
+
+func (c *connection) listLimit() timeLimit { return timeLimit{"list", c.timeouts.List} }

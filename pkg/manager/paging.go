@@ -62,11 +62,11 @@ func (c *connection) list(ctx context.Context, method, key string) (*listing, er
 }
 
 func (c *connection) page(ctx context.Context, method, key string, cursor json.RawMessage) (items []json.RawMessage, next json.RawMessage, err error) {
-	req := &wire.Request{Method: method}
+	req := &request{Request: wire.Request{Method: method}, limit: c.listLimit()}
 	if cursor != nil {
 		req.Params = fmt.Appendf(nil, `{"cursor":%s}`, cursor)
 	}
-	result, err := c.do(ctx, timeLimit{"list", c.timeouts.List}, req)
+	result, err := c.do(ctx, req)
 	if err != nil {
 		return nil, nil, err
 	}

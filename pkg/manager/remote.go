@@ -126,14 +126,14 @@ func suggestsSSE(err error) bool {
 }
 
 // renew replaces a link whose session the server has forgotten, once for all who find it so.
-func (c *connection) renew(ctx context.Context, expired *link) (*link, error) {
+func (c *connection) renew(ctx context.Context, expired *link) error {
 	c.renewing.Lock()
 	defer c.renewing.Unlock()
-	if current := c.link.Load(); current != expired {
-		return current, nil
+	if c.link.Load() != expired {
+		return nil
 	}
 	if c.life.Err() != nil {
-		return nil, wire.ErrClosed
+		return wire.ErrClosed
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -143,11 +143,10 @@ func (c *connection) renew(ctx context.Context, expired *link) (*link, error) {
 	l := c.httpLink(expired.transport, expired.client)
 	if err := l.handshake(ctx, expired.hello.Revision, c.connectLimit()); err != nil {
 		l.close()
-		return nil, err
+		return err
 	}
 	c.link.Store(l)
 	c.stepConnected(l)
-	c.discovery.changed() // A server that has forgotten us may have restarted.
 	c.workers.Go(c.resubscribe)
 	c.workers.Go(func() {
 		// Requests still on the old link get their own answer, or their own 404 and second try.
@@ -156,5 +155,5 @@ func (c *connection) renew(ctx context.Context, expired *link) (*link, error) {
 		expired.inUse.Unlock() //nolint:staticcheck // Only the wait is wanted.
 		expired.close()
 	})
-	return l, nil
+	return nil
 }

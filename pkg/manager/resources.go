@@ -164,7 +164,7 @@ func (m *Manager) request(ctx context.Context, id, method string, params any, du
 		return nil, c.explain(ctx, errors.Join(err, errDisconnected), during)
 	}
 	defer c.exit()
-	result, e := c.interact(ctx, &wire.Request{Method: method, Params: data}, during, opts)
+	result, e := c.interact(ctx, &request{Request: wire.Request{Method: method, Params: data}}, during, opts)
 	if e != nil {
 		return nil, e
 	}

@@ -40,7 +40,7 @@ func (c *connection) listen(ctx context.Context, wanted filter, on func(method s
 	s := stream{make(chan filter, 1), make(chan error, 1)}
 	body, _ := jsontree.Marshal(wanted) // Plain fields always encode.
 	var once sync.Once
-	req := &wire.Request{Method: "subscriptions/listen", Params: fmt.Appendf(nil, `{"notifications":%s}`, body)}
+	req := &request{Request: wire.Request{Method: "subscriptions/listen", Params: fmt.Appendf(nil, `{"notifications":%s}`, body)}}
 	req.OnNotification = func(method string, params json.RawMessage) {
 		if method != "notifications/subscriptions/acknowledged" {
 			on(method, params)
@@ -51,7 +51,7 @@ func (c *connection) listen(ctx context.Context, wanted filter, on func(method s
 		once.Do(func() { s.acknowledged <- agreed })
 	}
 	go func() {
-		_, err := c.do(ctx, timeLimit{}, req)
+		_, err := c.do(ctx, req)
 		s.ended <- err
 	}()
 	return s

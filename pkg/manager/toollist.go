@@ -14,12 +14,15 @@ import (
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
 )
 
-const maxSamples = 5
+const (
+	methodListTools = "tools/list"
+	maxSamples      = 5
+)
 
 // listTools makes one pass over the server's list, and returns the callable tools by name.
 func (c *connection) listTools(ctx context.Context) ([]*Tool, []Warning, error) {
 	l := c.link.Load()
-	all, err := c.listOffered(ctx, "tools", "tools/list", "tools")
+	all, err := c.listOffered(ctx, "tools", methodListTools, "tools")
 	if err != nil {
 		return nil, nil, err
 	}

@@ -122,7 +122,7 @@ func paramsFor(uri string) json.RawMessage {
 
 func (c *connection) sendSubscribe(ctx context.Context, uri string) error {
 	// Interactive, so that the stream on which updates come is open first.
-	_, err := c.do(ctx, timeLimit{"list", c.timeouts.List}, &wire.Request{Method: "resources/subscribe", Params: paramsFor(uri), Interactive: true})
+	_, err := c.do(ctx, &request{Request: wire.Request{Method: "resources/subscribe", Params: paramsFor(uri), Interactive: true}, limit: c.listLimit()})
 	return err
 }
 

@@ -1,0 +1,44 @@
+package manager
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/maka-mcp/maka-mcp/internal/wire"
+)
+
+// A request is one of ours, with the terms on which it is sent.
+type request struct {
+	wire.Request
+	// limit applies to each try.
+	limit timeLimit
+	// recheck runs before the request is sent again in a new session, and stops that by failing. A server
+	// that has forgotten us may have restarted, so without one its tools are listed again in the background.
+	recheck func(context.Context) error
+}
+
+// do makes one request. A server that has refused our credentials or forgotten
+// our session has not acted, so it may be asked again.
+func (c *connection) do(ctx context.Context, req *request) (result json.RawMessage, err error) {
+	err = c.authorized(ctx, func() error {
+		ctx, cancel := req.limit.apply(ctx)
+		defer cancel()
+		l := c.link.Load()
+		result, err = l.do(ctx, &req.Request)
+		if status, ok := errors.AsType[*wire.StatusError](err); !ok || !status.SessionExpired {
+			return err
+		}
+		if err = c.renew(ctx, l); err == nil && req.recheck != nil {
+			err = req.recheck(ctx)
+		} else if err == nil && req.Method != methodListTools {
+			c.discovery.changed()
+		}
+		if err != nil {
+			return &wire.Failure{Err: err}
+		}
+		result, err = c.link.Load().do(ctx, &req.Request)
+		return err
+	})
+	return result, err
+}
