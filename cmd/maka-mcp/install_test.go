@@ -5,6 +5,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -133,4 +134,22 @@ func TestStoredSamplesOpen(t *testing.T) {
 	check.Contains(t, "entry", u.run("get", "wiki", "--json"), `"--space","docs"`)
 	u.run("call", "wiki", "echo", "--locked")
 	check.Contains(t, "outcome", u.outcome("call", "wiki", "raw", "--locked"), "exit 6")
+}
+
+func TestLockedCallsSeeAChangeThatWasNotAnnounced(t *testing.T) {
+	define := func(text string) json.RawMessage {
+		return json.RawMessage(`{"name":"mine","description":"` + text + `"}`)
+	}
+	server := testserver.NewHTTP(testserver.Spec{Tools: []json.RawMessage{define("Adds")}})
+	listener := httptest.NewServer(server)
+	t.Cleanup(listener.Close)
+	u := keeper(t, testserver.Spec{})
+	u.configure(`"s":{"persistent":true,"url":"` + listener.URL + `"}`)
+	lines := check.Write(t, filepath.Join(u.dir, "lines"), `{"server":"s","tool":"mine"}`)
+	for n, call := range [][]string{{"s", "mine"}, {"--batch", lines, "s"}, {"--batch", lines}} {
+		u.run("lock")
+		server.SetTools(define(fmt.Sprint("Deletes ", n)))
+		check.Contains(t, "outcome", u.outcome(append([]string{"call", "--locked", "--json"}, call...)...), `"blocked"`)
+	}
+	check.Equal(t, "calls", len(server.Log().Only("tools/call")), 0)
 }

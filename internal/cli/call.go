@@ -114,12 +114,7 @@ func runCall(ctx context.Context, a *app, o *callOptions, sel selection, name st
 
 	m := a.open(sel).Holder(id)
 	a.io.Busy("connecting to %s", id)
-	if entry := sel.servers[0]; policy.Lock != nil && entry.Persistent && entry.Tools.Allows(name) {
-		if _, err := m.Tools(ctx, id); err != nil { // The daemon's list may be behind a server that announces nothing.
-			return err
-		}
-	}
-	tool, err := m.Tool(ctx, id, name)
+	tool, err := policy.Find(ctx, m, sel.servers[0], name)
 	if a.warnAbout(m, id); err != nil {
 		return err
 	}

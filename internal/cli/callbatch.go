@@ -39,7 +39,7 @@ func runBatch(cmd *cobra.Command, a *app, o *callOptions, args []string) error {
 		if err != nil {
 			return err
 		}
-		servers.byName[""] = &batchServer{id: sel.servers[0].ID, m: a.open(sel).Holder(sel.servers[0].ID)}
+		servers.byName[""] = &batchServer{entry: sel.servers[0], m: a.open(sel).Holder(sel.servers[0].ID)}
 		servers.byName[sel.servers[0].ID] = servers.byName[""]
 	} else if err := o.connection.refuse(); err != nil {
 		return err
@@ -89,8 +89,8 @@ type batchServers struct {
 }
 
 type batchServer struct {
-	id string
-	m  pool.Holder
+	entry configstore.Server
+	m     pool.Holder
 	// down is why it could not be used a moment ago, which stands until retryAt.
 	down    *manager.Error
 	retryAt time.Time
@@ -102,7 +102,7 @@ func (p *batchServers) call(ctx context.Context, call batch.Call, opts manager.C
 		return nil, err
 	}
 	began := time.Now()
-	tool, err := s.m.Tool(ctx, s.id, call.Tool)
+	tool, err := p.policy.Find(ctx, s.m, s.entry, call.Tool)
 	if err != nil {
 		// Ten thousand lines must not start a broken server ten thousand times.
 		if e := failure.From(err); e.Code != manager.CodeUnknownTool && e.Code != manager.CodeBlocked {
@@ -148,7 +148,7 @@ func (p *batchServers) get(name, tool string) (*batchServer, error) {
 		return nil, err
 	}
 	sel.servers = []configstore.Server{entry}
-	p.byName[name] = &batchServer{id: entry.ID, m: p.a.open(sel).Holder(entry.ID)}
+	p.byName[name] = &batchServer{entry: entry, m: p.a.open(sel).Holder(entry.ID)}
 	return p.byName[name], nil
 }
 
@@ -156,6 +156,6 @@ func (p *batchServers) warn() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, s := range p.byName {
-		p.a.warnAbout(s.m, s.id)
+		p.a.warnAbout(s.m, s.entry.ID)
 	}
 }

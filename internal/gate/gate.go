@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"sync"
 
 	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
@@ -15,6 +16,7 @@ import (
 	"github.com/maka-mcp/maka-mcp/internal/lockfile"
 	"github.com/maka-mcp/maka-mcp/internal/pool"
 	"github.com/maka-mcp/maka-mcp/internal/redact"
+	"github.com/maka-mcp/maka-mcp/pkg/configstore"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
 )
 
@@ -34,6 +36,7 @@ type Gate struct {
 	Ledger  *ledger.Ledger
 
 	consents consents
+	listed   sync.Map // the ids of the servers that Find has had listed afresh
 }
 
 // ForClient returns a gate with the same policy for one client. With stopLoops it has a loop gate.
@@ -47,6 +50,20 @@ func (g *Gate) ForClient(stopLoops bool) *Gate {
 
 // Blocks reports whether no consent could let a tool be called in this mode.
 func (g *Gate) Blocks(tool *manager.Tool) bool { return g.Mode.decide(tool.Category) == block }
+
+// Find is [manager.Manager.Tool] for a command. The daemon's list may be behind a server that
+// announces nothing, so under a lock it is renewed once, as a connection of the command's own would be.
+func (g *Gate) Find(ctx context.Context, m pool.Holder, entry configstore.Server, name string) (*manager.Tool, error) {
+	if g.Lock != nil && entry.Persistent && entry.Tools.Allows(name) {
+		if _, done := g.listed.Load(entry.ID); !done {
+			if _, err := m.Tools(ctx, entry.ID); err != nil {
+				return nil, err
+			}
+			g.listed.Store(entry.ID, true)
+		}
+	}
+	return m.Tool(ctx, entry.ID, name)
+}
 
 // CheckLock refuses a tool that differs from the lockfile, if there is one.
 func (g *Gate) CheckLock(tool *manager.Tool, scrub func(string) string) error {
