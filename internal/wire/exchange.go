@@ -58,13 +58,18 @@ func (x *exchange) isAnswered() bool {
 	return x.state == answered
 }
 
-// finish returns the outcome, if there is one. No callback runs after it.
-func (x *exchange) finish() (result json.RawMessage, settled bool, err error) {
+// abandon takes no outcome, and runs no callback, from now on.
+func (x *exchange) abandon() {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if x.state == waiting {
 		x.state = abandoned
 	}
+}
+
+// finish returns the outcome, if there is one by now.
+func (x *exchange) finish() (result json.RawMessage, settled bool, err error) {
+	x.abandon() // Nothing changes after that.
 	return x.result, x.state == answered, x.err
 }
 

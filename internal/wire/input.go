@@ -94,6 +94,7 @@ func (s *Session) answerInput(next mcp.MethodHandler) mcp.MethodHandler {
 				for _, owner := range q.owners {
 					select {
 					case <-owner.ctx.Done():
+						owner.abandon() // What the server makes of our "cancel" is no answer to the caller who left.
 					case <-ctx.Done():
 					}
 				}
