@@ -265,6 +265,23 @@ func TestReaderThatLeavesEarlyIsAQuietExit(t *testing.T) {
 	u.wantNoProcess()
 }
 
+func TestFailedReportFailsWithoutAReader(t *testing.T) {
+	u := newUser(t)
+	u.configure(u.entry("s", testserver.Spec{}))
+	u.run("lock")
+	u.configure(u.entry("s", testserver.Spec{Tools: []json.RawMessage{json.RawMessage(`{"name":"new"}`)}}), `"gone":{"command":"no-such-command"}`)
+	r, w, err := os.Pipe()
+	check.Must(t, err)
+	check.Must(t, r.Close())
+	defer w.Close()
+	for _, line := range []string{"lock --check s --format junit", "lock --check s --format github", "lock --check s --json", "test --format junit", "tools"} {
+		cmd := u.command(strings.Fields(line)...)
+		cmd.Stdout = w
+		check.Must(t, cmd.Start())
+		check.Equal(t, "status of "+line, u.status(cmd), 1)
+	}
+}
+
 func TestOutputThatCannotBeWrittenFails(t *testing.T) {
 	u := newUser(t)
 	full, err := os.OpenFile("/dev/full", os.O_WRONLY, 0)

@@ -85,10 +85,7 @@ func runMigrate(ctx context.Context, a *app, o *migrateOptions, paths []string) 
 	if a.json {
 		err = a.io.Out.JSON(report)
 	}
-	if !report.OK {
-		return errReported
-	}
-	return err
+	return reported(report.OK, err)
 }
 
 func (o *migrateOptions) migrate(ctx context.Context, a *app, path string) migratedFile {

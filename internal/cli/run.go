@@ -31,9 +31,9 @@ func (e SignalError) Error() string { return e.Signal.String() }
 // errReported ends a command whose report on standard output already says what failed.
 var errReported = errors.New("the report holds a failure")
 
-// reported returns the failure to print a report, or else errReported unless the report is ok.
+// reported ends a command that has printed a report. One that is not ok fails even if its reader has left.
 func reported(ok bool, printing error) error {
-	if printing == nil && !ok {
+	if !ok && (printing == nil || errors.Is(printing, syscall.EPIPE)) {
 		return errReported
 	}
 	return printing

@@ -114,10 +114,7 @@ func runTest(ctx context.Context, a *app, o *testOptions, sel selection) (err er
 	default:
 		err = a.printTestReport(report)
 	}
-	if !report.OK {
-		return errReported
-	}
-	return err
+	return reported(report.OK, err)
 }
 
 func testServer(ctx context.Context, a *app, o *testOptions, config loadedConfig, server configstore.Server) testedServer {

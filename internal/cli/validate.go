@@ -120,10 +120,7 @@ func runValidate(ctx context.Context, a *app, o *validateOptions, paths []string
 	default:
 		a.printFindings(files)
 	}
-	if !ok {
-		return errReported
-	}
-	return err
+	return reported(ok, err)
 }
 
 func (o *validateOptions) validate(ctx context.Context, a *app, path string) findings.File {
