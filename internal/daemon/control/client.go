@@ -62,7 +62,7 @@ func (c *Client) dial(ctx context.Context) (*Conn, error) {
 func (c *Client) send(ctx context.Context, req *Request) (*Conn, error) {
 	req.Protocol = Protocol
 	req.Deadline, _ = ctx.Deadline()
-	for {
+	for ctx.Err() == nil {
 		var conn *Conn
 		var err error
 		c.mu.Lock()
@@ -75,7 +75,10 @@ func (c *Client) send(ctx context.Context, req *Request) (*Conn, error) {
 				return nil, err
 			}
 		}
-		if err = conn.Send(req); err == nil {
+		undisturbed := context.AfterFunc(ctx, func() { _ = conn.Close() }) // A big request waits for the daemon to read.
+		if err = conn.Send(req); !undisturbed() {
+			return nil, lost(ctx, req)
+		} else if err == nil {
 			return conn, nil
 		}
 		_ = conn.Close()
@@ -85,10 +88,16 @@ func (c *Client) send(ctx context.Context, req *Request) (*Conn, error) {
 			return nil, ErrNotRunning
 		}
 	}
+	return nil, ctx.Err()
 }
 
 // exchange makes one request, and gives on each reply but the last, which it returns.
 func (c *Client) exchange(ctx context.Context, req *Request, on func(*Conn, *Reply)) (*Reply, error) {
+	if req.Op != OpStatus && !req.isWatch() {
+		var stop func()
+		ctx, stop = c.whileAlive(ctx)
+		defer stop()
+	}
 	conn, err := c.send(ctx, req)
 	if err != nil {
 		return nil, err
@@ -125,7 +134,9 @@ func (c *Client) exchange(ctx context.Context, req *Request, on func(*Conn, *Rep
 
 func lost(ctx context.Context, req *Request) *manager.Error {
 	e := failure.New(manager.CodeConnectionLost, "see `maka-mcp daemon logs`; the next command starts it again", "the daemon ended before it answered")
-	if ctx.Err() != nil {
+	if errors.Is(context.Cause(ctx), errFrozen) {
+		e = stuck()
+	} else if ctx.Err() != nil {
 		e = failure.From(ctx.Err())
 	}
 	if e.Server, e.Sent = req.Server, req.Op == OpCall || req.Op == OpRead || req.Op == OpPrompt; req.Op == OpCall {
@@ -175,8 +186,8 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 	return status, err
 }
 
-func stuck() error {
-	return failure.New(manager.CodeTimeout, "`maka-mcp daemon logs` shows its process id: kill it, and its servers end too", "the daemon does not answer")
+func stuck() *manager.Error {
+	return failure.New(manager.CodeTimeout, "`maka-mcp daemon logs` shows its process id: kill it, and its servers end too", "%v", errFrozen)
 }
 
 // Stop returns once the daemon's process has ended, and reports whether there was one.

@@ -1,0 +1,54 @@
+package control
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/maka-mcp/maka-mcp/internal/check"
+	"github.com/maka-mcp/maka-mcp/internal/failure"
+	"github.com/maka-mcp/maka-mcp/internal/socket"
+)
+
+// pulsed returns a client that takes the pulse all the time, and a way to take its next connection and request.
+func pulsed(t *testing.T, limit time.Duration) (*Client, func() *Conn) {
+	every, before := pulseEvery, pulseLimit
+	t.Cleanup(func() { pulseEvery, pulseLimit = every, before })
+	pulseEvery, pulseLimit = time.Millisecond, limit
+	client := &Client{Place: Place{Dir: t.TempDir()}}
+	t.Cleanup(client.Close)
+	listener, err := socket.Listen(client.Place.Socket())
+	check.Must(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	return client, func() *Conn {
+		conn, err := listener.Accept()
+		check.Must(t, err)
+		t.Cleanup(func() { _ = conn.Close() })
+		return NewConn(conn)
+	}
+}
+
+func TestCallToAFrozenDaemonEnds(t *testing.T) {
+	client, _ := pulsed(t, 100*time.Millisecond)
+	for _, size := range []int{1, 4 << 20} {
+		e := failure.From(client.Ask(t.Context(), &Request{Op: OpCall, Server: "s", Name: strings.Repeat("t", size)}, nil))
+		check.Equal(t, "failure", fmt.Sprint(e.Code, " ", e.Sent, " ", e.Message), "timeout true the daemon does not answer")
+		check.Contains(t, "hint", e.Hint, "may have acted", "kill it")
+	}
+}
+
+func TestSlowCallToALiveDaemonGoesOn(t *testing.T) {
+	client, accept := pulsed(t, time.Minute)
+	ended := make(chan error)
+	go func() { ended <- client.Ask(t.Context(), &Request{Op: OpCall}, nil) }()
+	call, pulse := accept(), accept()
+	for range 3 {
+		var req Request
+		check.Must(t, pulse.Receive(&req))
+		check.Equal(t, "request", req.Op, OpStatus)
+		check.Must(t, pulse.Send(&Reply{Done: true}))
+	}
+	check.Must(t, call.Send(&Reply{Done: true}))
+	check.Must(t, <-ended)
+}
