@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/maka-mcp/maka-mcp/internal/check"
+	"github.com/maka-mcp/maka-mcp/internal/testserver"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
 )
@@ -319,4 +320,17 @@ func TestListingThatLosesItsSessionAsksForNoOther(t *testing.T) {
 	})
 	f.mustTools()
 	check.Equal(t, "listings", f.count("tools/list"), 1)
+}
+
+func TestServerThatHasGoneIsNoLongerConnected(t *testing.T) {
+	for _, protocol := range []configstore.Protocol{legacy, pin} {
+		server := httptest.NewUnstartedServer(testserver.NewHTTP(spec{Era: "dual"}))
+		server.Config.SetKeepAlivesEnabled(false)
+		server.Start()
+		f := &fixture{T: t, entry: configstore.Server{ID: "s", Protocol: protocol, URL: server.URL + "/mcp"}}
+		f.mustCall("echo", `{}`)
+		server.Close()
+		check.Equal(t, "sent", failure(t, check.Err(f.call("echo", `{}`)), manager.CodeUnreachable).Sent, false)
+		check.Equal(t, "state", f.status().State, manager.StateDisconnected)
+	}
 }

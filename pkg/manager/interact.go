@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"syscall"
 
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
 	"github.com/maka-mcp/maka-mcp/internal/wire"
@@ -98,6 +99,9 @@ func (i *interaction) failed(ctx context.Context, err error, sentBefore bool) *E
 		err = &wire.Failure{Err: err, Sent: true}
 	}
 	e := i.conn.explainSent(ctx, err, i.during)
+	if errors.Is(err, syscall.ECONNREFUSED) {
+		i.conn.drain() // What listens there next is another server, with its own session and tools.
+	}
 	// A legacy server's way to say that a page must be visited first.
 	if rpc, ok := errors.AsType[*wire.RPCError](err); ok && rpc.Code == wire.CodeURLRequired {
 		data, _ := jsontree.Parse(rpc.Data)
