@@ -34,9 +34,10 @@ const (
 	// drainLimit is how long running calls may take once the daemon is told to stop.
 	drainLimit = 3 * time.Second
 	// handover is how long a new daemon waits for the last one to finish stopping.
-	handover   = 15 * time.Second
-	sweepEvery = time.Minute
+	handover = 15 * time.Second
 )
+
+var sweepEvery = time.Minute
 
 // Options configures a [Daemon].
 type Options struct {
@@ -131,7 +132,8 @@ func (d *Daemon) start(ctx context.Context) (err error) {
 	}
 	go func() { _ = bridge.Serve(tcp) }() // It ends when we close it.
 	go d.accept(commands)
-	go d.sweep()
+	ours, _ := os.Stat(d.opts.Place.Socket()) // If it is gone already, the first sweep finds that.
+	go d.sweep(time.Tick(sweepEvery), ours)
 	return nil
 }
 
@@ -200,9 +202,8 @@ func (d *Daemon) wind(bridge *http.Server, listeners ...net.Listener) {
 }
 
 // sweep ends idle sessions, and the daemon itself once its folder has been removed.
-func (d *Daemon) sweep() {
-	ours, _ := os.Stat(d.opts.Place.Socket())
-	for tick := time.Tick(sweepEvery); ; {
+func (d *Daemon) sweep(tick <-chan time.Time, ours fs.FileInfo) {
+	for {
 		select {
 		case <-tick:
 		case <-d.asked.Done():
