@@ -37,8 +37,7 @@ func serveAsking(in io.Reader, out io.Writer, done chan<- struct{}) {
 func TestResultOfAWithdrawnQuestionIsNoSuccess(t *testing.T) {
 	fromServer, serverOut := io.Pipe()
 	serverIn, toServer := io.Pipe()
-	defer serverOut.Close()
-	defer toServer.Close()
+	defer func() { _, _ = serverOut.Close(), toServer.Close() }()
 	answered := make(chan struct{})
 	go serveAsking(serverIn, serverOut, answered)
 	s := OverStdio(fromServer, toServer, Options{})
