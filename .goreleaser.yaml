@@ -20,9 +20,10 @@ archives:
     files:
       - README.md
       - CHANGELOG.md
+      - CONTRIBUTING.md
       - docs/*.md
       - {src: .extras/completions/*, dst: completions, strip_parent: true}
-      - {src: .extras/man/*, dst: man, strip_parent: true}
+      - {src: .extras/man/*.1, dst: man, strip_parent: true}
 
 nfpms:
   - formats: [deb]
@@ -33,8 +34,9 @@ nfpms:
       - {src: .extras/completions/maka-mcp.bash, dst: /usr/share/bash-completion/completions/maka-mcp}
       - {src: .extras/completions/maka-mcp.zsh, dst: /usr/share/zsh/vendor-completions/_maka-mcp}
       - {src: .extras/completions/maka-mcp.fish, dst: /usr/share/fish/vendor_completions.d/maka-mcp.fish}
-      - {src: .extras/man/*.1, dst: /usr/share/man/man1/}
-      - {src: docs/*.md, dst: /usr/share/doc/maka-mcp/}
+      - {src: .extras/man/*.1.gz, dst: /usr/share/man/man1/}
+      - {src: "*.md", dst: /usr/share/doc/maka-mcp/}
+      - {src: docs/*.md, dst: /usr/share/doc/maka-mcp/docs/}
 
 checksum:
   name_template: checksums.txt

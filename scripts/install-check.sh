@@ -23,8 +23,8 @@ for binary in archive deb/usr/bin go-bin; do
 done
 holds "the archive knows its version" says "maka-mcp $version" archive/maka-mcp --version
 holds "the archive's binary is static" bash -c 'go version -m archive/maka-mcp | grep -q CGO_ENABLED=0 && ! ldd archive/maka-mcp'
-for pages in archive/man deb/usr/share/man/man1; do
-  holds "$pages has the man pages" grep -q 'Call a tool' "$pages/maka-mcp-call.1"
+for page in archive/man/maka-mcp-call.1 deb/usr/share/man/man1/maka-mcp-call.1.gz; do
+  holds "$page is the man page" zgrep -q 'Call a tool' "$page"
 done
 holds "the completions load" bash -c 'source archive/completions/maka-mcp.bash && complete -p maka-mcp && cmp archive/completions/maka-mcp.zsh deb/usr/share/zsh/vendor-completions/_maka-mcp'
 finish install

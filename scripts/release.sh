@@ -11,6 +11,7 @@ VERSION=${1:-$(git describe --tags --dirty 2>/dev/null || echo "0.0.0-$(git desc
 export VERSION=${VERSION#v}
 if [[ ! $VERSION =~ ^[0-9]+\.[0-9]+\.[0-9]+[-+.0-9A-Za-z]*$ ]]; then
   echo "$VERSION is not a version like 1.2.3" >&2
+  echo "usage: scripts/release.sh [VERSION [TARGET...]], with a TARGET like linux_amd64" >&2
   exit 2
 fi
 go_tool goreleaser 2.11.2 github.com/goreleaser/goreleaser/v2
@@ -18,6 +19,7 @@ go_tool goreleaser 2.11.2 github.com/goreleaser/goreleaser/v2
 trap 'rm -rf .extras; cleanup' EXIT
 build docgen ./scripts/docgen
 SOURCE_DATE_EPOCH=$(git log -1 --format=%ct) docgen "$VERSION" .extras
+gzip -9 --no-name --keep .extras/man/*.1
 only=$(IFS=, && echo "${*:2}")
 sed "${only:+s/targets: .*/targets: [$only]/}" .goreleaser.yaml >"$work/goreleaser.yaml"
 echo "dist: ${DIST:-dist}" >>"$work/goreleaser.yaml"
