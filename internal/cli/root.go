@@ -22,6 +22,19 @@ func newRootCommand(a *app) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "maka-mcp",
 		Short: "Manage, test and call Model Context Protocol servers",
+		Long: `Manage, test and call Model Context Protocol servers.
+
+Results go to standard output, as one document with --json, and all else to standard error.
+The usual exit statuses:
+
+  0    done
+  1    the answer is no, or a report holds a failure
+  2    the command is wrong; nothing was sent
+  3    a file cannot be read or written
+  4    a person must act first
+  5    the server cannot be used
+  6    policy said no; nothing was sent
+  124  out of time`,
 		Example: `  maka-mcp call @demo echo message=hello
   maka-mcp add files -- npx -y @modelcontextprotocol/server-filesystem ~/notes
   maka-mcp test

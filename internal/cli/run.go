@@ -88,6 +88,9 @@ func (a *app) execute(ctx context.Context, args []string) (err error) {
 	root := newRootCommand(a)
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil && !a.started && cmd.HasSubCommands() { // Cobra has shown the help without looking at the words.
+		err = noSubcommand(cmd, cmd.Flags().Args())
+	}
 	if err != nil && !a.started { // Then it is cobra's, or a check of the words.
 		a.json = a.json || asksForJSON(args)
 		err = usageError(cmd, err)
