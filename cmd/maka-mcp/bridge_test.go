@@ -187,6 +187,17 @@ func TestViews(t *testing.T) {
 	check.Contains(t, "answer", view.call("mcp__in__echo", "{}"), "401")
 }
 
+func TestViewWithoutAModeFollowsTheDaemon(t *testing.T) {
+	u := keeper(t, testserver.Spec{})
+	u.run("view", "create", "follows")
+	u.run("view", "create", "own", "--mode", "execute")
+	u.run("daemon", "restart", "--mode", "explore")
+	check.Contains(t, "list", u.run("view", "list"), "follows\texplore", "own\texecute")
+	check.Contains(t, "answer", u.endpoint("view", "refresh", "follows").call("mcp__s__echo", "{}"), "[blocked]")
+	check.Contains(t, "answer", u.endpoint("view", "refresh", "own").call("mcp__s__echo", "{}"), `"isError":false`)
+	check.Contains(t, "outcome", u.outcome("view", "refresh", "follows"), "explore mode hides 11 of them")
+}
+
 func TestStoredDaemonStateOpens(t *testing.T) {
 	u := keeper(t, testserver.Spec{})
 	path := u.daemonClient().Place.File("state.json")

@@ -363,6 +363,27 @@ func TestRestartKeepsThePolicyAndWinsAgainstCallers(t *testing.T) {
 	check.Contains(t, "outcome", u.outcome("daemon", "start"), "execute mode", "last ran with --mode ask")
 }
 
+func TestDaemonSaysWhatItHasNotKept(t *testing.T) {
+	u := keeper(t, testserver.Spec{})
+	check.Write(t, filepath.Join(u.dir, "passing", "calls.jsonl"), "")
+	u.run("daemon", "start", "--mode", "explore", "--ledger", "passing/calls.jsonl")
+	check.Must(t, os.RemoveAll(filepath.Join(u.dir, "passing")))
+	check.Contains(t, "outcome", u.outcome("daemon", "restart"), "exit 3", "from its last run")
+	u.run("daemon", "stop")
+
+	run := u.coprocess("daemon", "run", "--json")
+	check.Must(t, check.Err(run.out.ReadString('\n')))
+	address := strings.Split(u.daemonStatus().URL, "/")[2]
+	u.run("daemon", "stop")
+	check.Equal(t, "status", u.status(run.cmd), 0)
+	check.Contains(t, "stderr", run.stderr(), "last ran with --mode explore")
+
+	squatter, err := net.Listen("tcp", address)
+	check.Must(t, err)
+	check.Contains(t, "outcome", u.outcome("daemon", "start"), "exit 0", address+"/mcp is taken")
+	check.Must(t, squatter.Close())
+}
+
 func TestRestartEndsACallUnderAnEarlierEntry(t *testing.T) {
 	u := keeper(t, testserver.Spec{})
 	wait := u.startCall("s", "hang")

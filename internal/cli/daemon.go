@@ -12,7 +12,6 @@ import (
 	"github.com/maka-mcp/maka-mcp/internal/daemon"
 	"github.com/maka-mcp/maka-mcp/internal/daemon/control"
 	"github.com/maka-mcp/maka-mcp/internal/failure"
-	"github.com/maka-mcp/maka-mcp/internal/shellword"
 	"github.com/maka-mcp/maka-mcp/internal/ui"
 )
 
@@ -29,6 +28,7 @@ func newDaemonStartCommand(a *app) *cobra.Command {
 	var flags daemonFlags
 	cmd := &cobra.Command{
 		Use: "start", Short: "Start the daemon, unless it is running", Args: words(0, 0),
+		Long: "Start the daemon, unless it is running. Its policy is that of the flags, whatever it last ran with.",
 		Example: `  maka-mcp daemon start
   maka-mcp daemon start --listen 127.0.0.1:8811 --mode ask --ledger calls.jsonl`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -38,15 +38,16 @@ func newDaemonStartCommand(a *app) *cobra.Command {
 			} else if err := flags.settle(); err != nil {
 				return err
 			}
-			last, _ := daemon.LastPolicy(client.Place) // The daemon says what is wrong with its state.
+			last, _ := daemon.LastRun(client.Place) // The daemon says what is wrong with its state.
 			started, err := client.Start(cmd.Context(), flags.words(flags.policy)...)
 			if err != nil {
 				return err
-			} else if started && flags.over(last) != flags.policy {
-				a.io.Warnf("it last ran with %s, which `daemon restart` would have kept", shellword.Join(policyWords(last)...))
 			}
 			status, err := client.Status(cmd.Context())
-			if err == nil && !started && flags.contradict(status) {
+			if err == nil && started {
+				a.warnOfDroppedPolicy(&flags, last.Policy)
+				a.warnOfMove(&flags, last, status)
+			} else if err == nil && flags.contradict(status) {
 				return failure.New(failure.CodeAlreadyExists, "`maka-mcp daemon restart` takes the same flags, and its servers lose their state", "the daemon is already running, with other settings")
 			}
 			return a.reportDaemon(status, err)
@@ -61,7 +62,7 @@ func newDaemonRestartCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "restart [ID]", Short: "Start one server afresh, or the whole daemon", Args: words(0, 1),
 		Long: `Start one server afresh, with its references as they resolve in this shell. With no ID,
-replace the daemon, which keeps the settings that no flag changes. State is lost either way.`,
+replace the daemon, which keeps each setting that is not given anew. State is lost either way.`,
 		Example: `  maka-mcp daemon restart browser
   maka-mcp daemon restart --mode ask`,
 		ValidArgsFunction: a.completeServers(1),
@@ -103,9 +104,15 @@ func (a *app) restartDaemon(ctx context.Context, client *control.Client, flags *
 		return err
 	}
 	// Nothing is stopped for a daemon that could not start.
-	last, err := daemon.LastPolicy(client.Place)
-	if err == nil {
-		err = a.checkPolicy(flags.over(last))
+	last, err := daemon.LastRun(client.Place)
+	if err != nil {
+		return err
+	}
+	policy := flags.over(last.Policy)
+	if err = a.checkPolicy(policy); err != nil && a.checkPolicy(flags.policy) == nil {
+		e := failure.From(err)
+		e.Hint = "that is from its last run; `maka-mcp daemon stop` and then `maka-mcp daemon start` begin afresh"
+		return e
 	}
 	if err == nil && flags.moves(before) {
 		var free net.Listener
@@ -115,8 +122,12 @@ func (a *app) restartDaemon(ctx context.Context, client *control.Client, flags *
 	}
 	if err != nil {
 		return err
+	} else if err := client.Replace(ctx, flags.words(policy)...); err != nil {
+		return err
 	}
-	return client.Replace(ctx, flags.words(flags.over(last))...)
+	now, err := client.Status(ctx)
+	a.warnOfMove(flags, last, now)
+	return err
 }
 
 func newDaemonStopCommand(a *app) *cobra.Command {
@@ -205,7 +216,8 @@ func (a *app) printDaemonStatus(status control.Status) error {
 func newDaemonEndpointCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use: "endpoint [ID]", Short: "Print the URL and key for an HTTP client", Args: words(0, 1),
-		Long: "Print, as JSON, the URL and key of all the servers as one, or of one server as it is. It starts the daemon if need be.",
+		Long: "Print, as JSON, the URL and key of all the servers as one, or of one server as it is. It starts the daemon if need be.\n" +
+			"The key is the same for all of these: `maka-mcp view create` makes one that opens only some servers.",
 		Example: `  maka-mcp daemon endpoint
   maka-mcp daemon endpoint files | jq -r .url`,
 		ValidArgsFunction: a.completeServers(1),

@@ -13,6 +13,7 @@ import (
 	"github.com/maka-mcp/maka-mcp/internal/daemon/control"
 	"github.com/maka-mcp/maka-mcp/internal/gate"
 	"github.com/maka-mcp/maka-mcp/internal/gateway"
+	"github.com/maka-mcp/maka-mcp/internal/shellword"
 )
 
 // daemonFlags are the settings of a daemon.
@@ -88,6 +89,19 @@ func policyWords(policy control.Policy) []string {
 	return words
 }
 
+// warnOfDroppedPolicy is for `start` and `run`, whose flags are the whole policy.
+func (a *app) warnOfDroppedPolicy(f *daemonFlags, last control.Policy) {
+	if f.over(last) != f.policy {
+		a.io.Warnf("it last ran with %s, and no longer does: only `daemon restart` keeps what is not given", shellword.Join(policyWords(last)...))
+	}
+}
+
+func (a *app) warnOfMove(f *daemonFlags, last, now control.Status) {
+	if f.listen == "" && last.URL != "" && now.Running && now.URL != last.URL {
+		a.io.Warnf("the port of %s is taken, so clients need the new `%s daemon endpoint`", last.URL, a.self())
+	}
+}
+
 // checkPolicy finds what would fail every call.
 func (a *app) checkPolicy(policy control.Policy) error {
 	g, err := a.newGate(policy)
@@ -156,11 +170,14 @@ func runDaemon(ctx context.Context, a *app, o *daemonRunOptions, place control.P
 	}
 	opts.OnPassphrase = func(passphrase string) { store.Offer(ctx, passphrase) }
 
+	last, _ := daemon.LastRun(place) // Start says what is wrong with its state.
 	d, err := daemon.Start(ctx, opts)
 	if err != nil {
 		return err
 	}
-	a.onClose(d.Stop)
+	if a.onClose(d.Stop); !o.resume {
+		a.warnOfDroppedPolicy(&o.daemonFlags, last.Policy)
+	}
 	if a.json {
 		_ = a.io.Out.JSON(d.Status()) // Whoever started it may have left.
 	}

@@ -114,6 +114,9 @@ func (a *app) pinView(ctx context.Context, op control.Op, view control.View) (er
 		a.io.Warnf("%s; `%s view refresh` takes its tools once it works", e.Message, a.self())
 	}
 	a.io.Notef("the view %q has %s", view.Name, ui.Count(pinned.Tools, "tool"))
+	if pinned.Blocked > 0 {
+		a.io.Warnf(`%s mode hides %d of them: to offer one, give it a category such as "read" under "tools" in its server's entry`, pinned.Mode, pinned.Blocked)
+	}
 	return a.io.Out.JSON(pinned.Endpoint)
 }
 

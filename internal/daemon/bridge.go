@@ -83,7 +83,7 @@ func (d *Daemon) serveHTTP(w http.ResponseWriter, req *http.Request) {
 	switch {
 	case found == nil || !hasKey(req, found.key):
 		w.Header().Set("WWW-Authenticate", `Bearer realm="maka-mcp"`)
-		gateway.Refuse(w, http.StatusUnauthorized, "this endpoint's key is needed, in x-api-key or as a bearer token")
+		gateway.Refuse(w, http.StatusUnauthorized, "the daemon's key is needed, or at a view its own, in x-api-key or as a bearer token")
 	case d.asked.Err() != nil && req.Header.Get(wire.HeaderSession) == "": // A session may still be answering a running call's question.
 		gateway.Refuse(w, http.StatusServiceUnavailable, "the daemon is stopping")
 	default:

@@ -56,7 +56,7 @@ func readState(place control.Place) (*state, error) {
 	case s.Version > stateVersion:
 		return nil, failure.New(failure.CodeStorage, "upgrade maka-mcp", "%s is of version %d, which is newer than this program", path, s.Version)
 	case err != nil || s.Key == "" || slices.ContainsFunc(s.Views, func(v *view) bool { return v == nil || v.Key == "" }):
-		return nil, failure.New(failure.CodeStorage, "remove it: the daemon then makes a new key, and has no views", "%s is damaged", path)
+		return nil, failure.New(failure.CodeStorage, "remove it: the daemon then makes a new key, and has no views and the default policy", "%s is damaged", path)
 	}
 	return s, nil
 }
@@ -77,11 +77,14 @@ func (s *state) write(ctx context.Context, place control.Place) error {
 	return file.Replace(data)
 }
 
-// LastPolicy returns the policy that a daemon runs with, or last ran with.
-func LastPolicy(place control.Place) (control.Policy, error) {
+// LastRun returns the policy and the URL that a daemon runs with, or last ran with. Before its first run it has no URL.
+func LastRun(place control.Place) (last control.Status, err error) {
 	s, err := readState(place)
 	if err != nil {
-		return control.Policy{}, err
+		return last, err
 	}
-	return s.Policy, nil
+	if last.Policy = s.Policy; s.Address != "" {
+		last.URL = "http://" + s.Address + aggregatePath
+	}
+	return last, nil
 }

@@ -31,18 +31,24 @@ func Views(place control.Place) ([]ListedView, error) {
 	}
 	views := make([]ListedView, len(s.Views))
 	for i, v := range s.Views {
+		v.Mode = cmp.Or(v.Mode, s.Mode)
 		views[i] = ListedView{v.View, "http://" + s.Address + viewPrefix + url.PathEscape(v.Name), len(v.Tools), v.Pinned}
 	}
 	return views, nil
+}
+
+// gateOf gives a view without a mode of its own that of the daemon's present run.
+func (d *Daemon) gateOf(v *view) *gate.Gate {
+	g := d.gate.ForClient(false)
+	g.Mode = cmp.Or(gate.Mode(v.Mode), g.Mode)
+	return g
 }
 
 // openView is called with the lock held, or before anyone could ask.
 func (d *Daemon) openView(v *view) {
 	path := viewPrefix + v.Name
 	if d.doors[path] == nil {
-		policy := d.gate.ForClient(false)
-		policy.Mode = gate.Mode(v.Mode)
-		d.doors[path] = &door{v.Key, d.gateway.Aggregate(policy, v.Servers...)}
+		d.doors[path] = &door{v.Key, d.gateway.Aggregate(d.gateOf(v), v.Servers...)}
 	}
 	d.doors[path].endpoint.Pin(v.Tools)
 }
@@ -65,7 +71,6 @@ func (d *Daemon) createView(ctx context.Context, asked control.View) (*control.P
 	if _, err := d.findView(asked.Name); err == nil {
 		return nil, failure.New(failure.CodeAlreadyExists, "`maka-mcp view refresh` renews it, and `maka-mcp view delete` frees the name", "there is already a view named %q", asked.Name)
 	}
-	asked.Mode = cmp.Or(asked.Mode, string(d.gate.Mode))
 	return d.pinView(ctx, view{View: asked, Key: newKey()})
 }
 
@@ -93,7 +98,14 @@ func (d *Daemon) pinView(ctx context.Context, v view) (*control.PinnedView, erro
 	} else if err := d.storeView(ctx, v.Name, &v); err != nil {
 		return nil, err
 	}
-	return &control.PinnedView{Endpoint: d.endpointAt(viewPrefix, v.Name, v.Key), Tools: len(pins), Errors: append([]*manager.Error{}, failures...)}, nil
+	policy := d.gateOf(&v)
+	pinned := &control.PinnedView{Endpoint: d.endpointAt(viewPrefix, v.Name, v.Key), Mode: string(policy.Mode), Tools: len(pins), Errors: append([]*manager.Error{}, failures...)}
+	for _, pin := range pins {
+		if policy.Blocks(&manager.Tool{Category: pin.Category}) {
+			pinned.Blocked++
+		}
+	}
+	return pinned, nil
 }
 
 func (d *Daemon) deleteView(ctx context.Context, name string) error {

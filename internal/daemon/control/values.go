@@ -60,7 +60,10 @@ type View struct {
 // A PinnedView is the outcome of making or refreshing a view.
 type PinnedView struct {
 	Endpoint
-	Tools int `json:"tools"`
+	Mode string `json:"mode"`
+	// Blocked counts those of the Tools that Mode keeps from the agent.
+	Tools   int `json:"tools"`
+	Blocked int `json:"blocked"`
 	// Errors are those of the servers that gave no tools.
 	Errors []*manager.Error `json:"errors"`
 }
