@@ -69,6 +69,8 @@ func (s *Session) exchange(ctx context.Context, req *Request, send func(context.
 		s.answered.Store(true)
 		return result, nil
 	case settled:
+	case ctx.Err() == nil && s.Err() != nil: // Whatever that set off may have reached the request first.
+		err = s.Err()
 	case x.ctx.Err() != nil:
 		err = context.Cause(x.ctx)
 		if x.sent.Load() {
