@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"go.uber.org/goleak"
@@ -53,6 +54,17 @@ func child(t *testing.T, protocol configstore.Protocol, s spec) *fixture {
 	f.entry.Command, f.entry.Args = s.Command()
 	t.Cleanup(f.wantNoProcess)
 	return f
+}
+
+// stopClocksForStarts holds the manager until each child runs, so that a short timeout does not measure a busy machine.
+func (f *fixture) stopClocksForStarts() {
+	started := 0
+	f.opts.OnStep = func(e manager.Event) {
+		if strings.HasSuffix(e.Kind, "_started") {
+			started++
+			testserver.Eventually(func() bool { return f.count("start") == started })
+		}
+	}
 }
 
 // remote returns a fixture for a real HTTP server. Each wrap may answer a request in its place.

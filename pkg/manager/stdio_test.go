@@ -41,6 +41,7 @@ func TestAutoConnectsToEveryKindOfLegacyServer(t *testing.T) {
 			f := child(t, auto, spec{OnDiscover: reaction})
 			if reaction == "silent" {
 				f.entry.Timeouts.Probe = time.Second
+				f.stopClocksForStarts()
 			}
 			f.wantEra(manager.EraLegacy)
 			f.wantOpening("start", "server/discover", "start", "initialize")
@@ -141,14 +142,17 @@ func TestConcurrentCallersStartOneChild(t *testing.T) {
 
 func TestOneCallerLeavingDoesNotEndTheAttempt(t *testing.T) {
 	t.Parallel()
-	f := child(t, auto, spec{OnDiscover: "silent"})
-	f.entry.Timeouts.Probe = time.Second
+	f := child(t, auto, spec{})
+	left := make(chan struct{})
+	f.opts.OnStep = func(manager.Event) { <-left }
 	m, stayed := f.manager(), make(chan error)
 	go func() { stayed <- check.Err(f.tools()) }()
-	f.await("server/discover")
+	f.await("start")
 	ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 	defer cancel()
-	failure(t, check.Err(m.Tools(ctx, "s")), manager.CodeTimeout)
+	err := check.Err(m.Tools(ctx, "s"))
+	close(left)
+	failure(t, err, manager.CodeTimeout)
 	check.Must(t, <-stayed)
 	check.Equal(t, "starts", f.count("start"), 2)
 }
@@ -270,6 +274,7 @@ func TestSilentChildTimesOutWithItsLastWords(t *testing.T) {
 	t.Parallel()
 	f := child(t, legacy, spec{Silent: []string{"initialize"}, StdioSpec: stdioSpec{Stderr: "listening on :3000\n"}})
 	f.entry.Timeouts.Connect = time.Second
+	f.stopClocksForStarts()
 	check.List(t, "tail", failure(t, check.Err(f.tools()), manager.CodeTimeout).StderrTail, "listening on :3000")
 }
 
