@@ -43,12 +43,6 @@ func (l *link) handshake(ctx context.Context, revision string, limit timeLimit) 
 	return err
 }
 
-func (l *link) do(ctx context.Context, req *wire.Request) (json.RawMessage, error) {
-	l.inUse.RLock()
-	defer l.inUse.RUnlock()
-	return l.session.Do(ctx, req)
-}
-
 func (l *link) modern() bool { return wire.IsModern(l.hello.Revision) }
 
 // capability returns one of the server's declared capabilities, or nil.

@@ -24,8 +24,8 @@ func (c *connection) do(ctx context.Context, req *request) (result json.RawMessa
 	err = c.authorized(ctx, func() error {
 		ctx, cancel := req.limit.apply(ctx)
 		defer cancel()
-		l := c.link.Load()
-		result, err = l.do(ctx, &req.Request)
+		var l *link
+		l, result, err = c.send(ctx, &req.Request)
 		if status, ok := errors.AsType[*wire.StatusError](err); !ok || !status.SessionExpired {
 			return err
 		}
@@ -37,8 +37,23 @@ func (c *connection) do(ctx context.Context, req *request) (result json.RawMessa
 		if err != nil {
 			return &wire.Failure{Err: err}
 		}
-		result, err = c.link.Load().do(ctx, &req.Request)
+		_, result, err = c.send(ctx, &req.Request)
 		return err
 	})
 	return result, err
+}
+
+// send makes one try on the newest link, which is not closed under it for having been replaced.
+func (c *connection) send(ctx context.Context, req *wire.Request) (*link, json.RawMessage, error) {
+	for {
+		l := c.link.Load()
+		if !l.inUse.TryRLock() { // Only a replaced link is ever locked.
+			continue
+		} else if l == c.link.Load() {
+			defer l.inUse.RUnlock()
+			result, err := l.session.Do(ctx, req)
+			return l, result, err
+		}
+		l.inUse.RUnlock()
+	}
 }

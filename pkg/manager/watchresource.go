@@ -110,7 +110,7 @@ func (c *connection) subscribeLegacy(ctx context.Context, uri string) (ended <-c
 		if err == nil && !shared {
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), unsubscribeGrace)
 			defer cancel()
-			_, _ = c.link.Load().do(ctx, &wire.Request{Method: "resources/unsubscribe", Params: paramsFor(uri)})
+			_, _, _ = c.send(ctx, &wire.Request{Method: "resources/unsubscribe", Params: paramsFor(uri)})
 		}
 	}, err
 }
