@@ -11,7 +11,7 @@ import (
 	"github.com/maka-mcp/maka-mcp/internal/socket"
 )
 
-// pulsed returns a client that takes the pulse all the time, and a way to take its next connection and request.
+// pulsed returns a client that takes the pulse all the time, and a way to take its next connection.
 func pulsed(t *testing.T, limit time.Duration) (*Client, func() *Conn) {
 	every, before := pulseEvery, pulseLimit
 	t.Cleanup(func() { pulseEvery, pulseLimit = every, before })
@@ -42,12 +42,20 @@ func TestSlowCallToALiveDaemonGoesOn(t *testing.T) {
 	client, accept := pulsed(t, time.Minute)
 	ended := make(chan error)
 	go func() { ended <- client.Ask(t.Context(), &Request{Op: OpCall}, nil) }()
-	call, pulse := accept(), accept()
-	for range 3 {
+	next := func(conn *Conn) Op {
 		var req Request
-		check.Must(t, pulse.Receive(&req))
-		check.Equal(t, "request", req.Op, OpStatus)
+		check.Must(t, conn.Receive(&req))
+		return req.Op
+	}
+	byOp := map[Op]*Conn{}
+	for range 2 { // Either may connect first.
+		conn := accept()
+		byOp[next(conn)] = conn
+	}
+	call, pulse := byOp[OpCall], byOp[OpStatus]
+	for range 3 {
 		check.Must(t, pulse.Send(&Reply{Done: true}))
+		check.Equal(t, "request", next(pulse), OpStatus)
 	}
 	check.Must(t, call.Send(&Reply{Done: true}))
 	check.Must(t, <-ended)
