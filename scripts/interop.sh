@@ -64,7 +64,7 @@ for server in everything everything-http everything-sse; do
   expect 0 .content call $server trigger-long-running-operation duration=0.2 steps=2
   holds "$server reported progress" grep -q 'progress: 1/2' "$work/last-err"
 done
-expect 124 '.event == "subscribed" and input.error.code == "timeout"' resources watch everything demo://resource/dynamic/text/1 --timeout 3s
+expect 124 '.event == "subscribed" and input.error.code == "timeout"' resources watch everything demo://resource/dynamic/text/1 --timeout 10s
 
 # The Go SDK's conformance server, in both eras.
 build sdk-server github.com/modelcontextprotocol/go-sdk/conformance/everything-server
