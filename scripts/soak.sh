@@ -27,29 +27,36 @@ harm() {
   maka-mcp edit "$1" --quiet --env "EDIT=$RANDOM"
 }
 
-# at_rest prints the daemon's megabytes, goroutines and descriptors once both servers are back and its workers have left.
-at_rest() {
-  await bash -c 'maka-mcp daemon status --json | jq -e "all(.servers[]; .state == \"connected\")"'
-  sleep 1.2
-  echo "[$(megabytes "$daemon" VmRSS), $(maka-mcp daemon status --json | jq .goroutines), $(find "/proc/$daemon/fd" -mindepth 1 | wc -l)]"
-}
-
-# A vanished client's session stays until it is swept or crowded out, so the table is filled first.
-load -calls 2100 -vanish 1 -tool mcp__a__echo,mcp__b__echo "$url" >/dev/null
-for ((round = 1; round <= rounds; round++)); do
-  load -clients 64 -calls $calls -vanish 200 -tool mcp__a__echo,mcp__b__echo "$url" >>rounds.jsonl &
-  loader=$!
-  maka-mcp call --batch batch.jsonl --concurrency 4 a >"answers-$round.jsonl" 2>/dev/null &
-  batcher=$!
+# torment CALLS COUNTS ANSWERS does harm for as long as the clients call, and a batch beside them.
+torment() {
+  load -clients 64 -calls "$1" -vanish 200 -tool mcp__a__echo,mcp__b__echo "$url" >>"$2" &
+  local loader=$!
+  maka-mcp call --batch batch.jsonl --concurrency 4 a >"$3" 2>/dev/null &
+  local batcher=$!
   while kill -0 $loader 2>/dev/null; do
     for id in a b; do sleep 0.3 && harm $id; done
   done
   wait $loader
   wait $batcher || true # Some of its calls may have been cut off.
+}
+
+# at_rest prints the daemon's peak megabytes, and its goroutines and descriptors once both servers are back and its workers have left.
+at_rest() {
+  await bash -c 'maka-mcp daemon status --json | jq -e "all(.servers[]; .state == \"connected\")"'
+  sleep 1.2
+  echo "[$(megabytes "$daemon" VmHWM), $(maka-mcp daemon status --json | jq .goroutines), $(find "/proc/$daemon/fd" -mindepth 1 | wc -l)]"
+}
+
+# A vanished client's session stays until it is swept or crowded out, so the table is filled first.
+load -calls 2100 -vanish 1 -tool mcp__a__echo,mcp__b__echo "$url" >/dev/null
+# The heap needs a few rounds to reach its working size, which a short run would mistake for a leak.
+for _ in 1 2 3; do torment 1000 /dev/null /dev/null; done
+for ((round = 1; round <= rounds; round++)); do
+  torment $calls rounds.jsonl "answers-$round.jsonl"
   ((round == 1 || round == 2 || round == rounds)) && at_rest >>rest.jsonl
 done
 jq -sr 'def sum(f): map(f) | add; "      \(sum(.answered)) answered, \(sum(.failed)) failed, \(sum(.vanished)) abandoned, \(sum(.wrong)) wrong"' rounds.jsonl
-echo "      [MB, goroutines, descriptors] after rounds 1, 2 and $rounds: $(jq -sc . rest.jsonl); restarts: $(maka-mcp daemon status --json | jq -c '[.servers[].restarts]')"
+echo "      [peak MB, goroutines, descriptors] after rounds 1, 2 and $rounds: $(jq -sc . rest.jsonl); restarts: $(maka-mcp daemon status --json | jq -c '[.servers[].restarts]')"
 holds "every call had exactly one answer, its own" jq -se --argjson n $calls 'all(.wrong == 0 and .answered + .failed + .vanished == $n)' rounds.jsonl
 holds "nearly all were answered by a server" jq -se '(map(.answered) | add) > 9 * (map(.failed) | add)' rounds.jsonl
 holds "so were the commands' calls" jq -se --argjson n $rounds 'map(.id) == [range($n) | range(500)] and all(.error != null or .result.content[0].text == "\(.id)")' answers-*.jsonl
