@@ -3,6 +3,7 @@ package manager_test
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"log"
@@ -320,6 +321,21 @@ func TestListingThatLosesItsSessionAsksForNoOther(t *testing.T) {
 	})
 	f.mustTools()
 	check.Equal(t, "listings", f.count("tools/list"), 1)
+}
+
+func TestListingThatLosesItsSessionMidwayStartsOver(t *testing.T) {
+	var pages atomic.Int32
+	s := spec{Pages: map[string]json.RawMessage{"start": []byte(`{"tools":[{"name":"a"}],"nextCursor":"2"}`), "2": []byte(`{"tools":[{"name":"b"}]}`)}}
+	f := remote(t, legacy, s, func(w http.ResponseWriter, r *http.Request) bool {
+		lost := false
+		on("tools/list", func(http.ResponseWriter, *http.Request) { lost = pages.Add(1) == 2 })(w, r)
+		if lost {
+			w.WriteHeader(http.StatusNotFound)
+		}
+		return lost
+	})
+	check.List(t, "tools", f.extraTools(), "a", "b")
+	check.Equal(t, "pages, the last two from one session", f.count("tools/list"), 4)
 }
 
 func TestServerThatHasGoneIsNoLongerConnected(t *testing.T) {

@@ -13,8 +13,7 @@ type request struct {
 	wire.Request
 	// limit applies to each try.
 	limit timeLimit
-	// recheck runs before the request is sent again in a new session, and stops that by failing. A server
-	// that has forgotten us may have restarted, so without one its tools are listed again in the background.
+	// recheck runs before the request is sent again in a new session, and stops that by failing.
 	recheck func(context.Context) error
 }
 
@@ -29,10 +28,8 @@ func (c *connection) do(ctx context.Context, req *request) (result json.RawMessa
 		if status, ok := errors.AsType[*wire.StatusError](err); !ok || !status.SessionExpired {
 			return err
 		}
-		if err = c.renew(ctx, l); err == nil && req.recheck != nil {
-			err = req.recheck(ctx)
-		} else if err == nil && req.Method != methodListTools {
-			c.discovery.changed()
+		if err = c.renew(ctx, l); err == nil {
+			err = c.catchUp(ctx, req)
 		}
 		if err != nil {
 			return &wire.Failure{Err: err}
@@ -41,6 +38,17 @@ func (c *connection) do(ctx context.Context, req *request) (result json.RawMessa
 		return err
 	})
 	return result, err
+}
+
+// catchUp has the tools listed again, since a server that has forgotten us may have restarted.
+func (c *connection) catchUp(ctx context.Context, req *request) error {
+	if req.recheck != nil {
+		return req.recheck(ctx)
+	}
+	if beginsListing := req.Method == methodListTools && req.Params == nil; !beginsListing {
+		c.discovery.changed()
+	}
+	return nil
 }
 
 // send makes one try on the newest link, which is not closed under it for having been replaced.
