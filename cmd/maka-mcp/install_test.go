@@ -143,7 +143,7 @@ func TestLockedCallsSeeAChangeThatWasNotAnnounced(t *testing.T) {
 	server := testserver.NewHTTP(testserver.Spec{Tools: []json.RawMessage{define("Adds")}})
 	listener := httptest.NewServer(server)
 	t.Cleanup(listener.Close)
-	u := keeper(t, testserver.Spec{})
+	u := newUser(t)
 	u.configure(`"s":{"persistent":true,"url":"` + listener.URL + `"}`)
 	lines := check.Write(t, filepath.Join(u.dir, "lines"), `{"server":"s","tool":"mine"}`)
 	for n, call := range [][]string{{"s", "mine"}, {"--batch", lines, "s"}, {"--batch", lines}} {

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"net"
 	"strconv"
 	"strings"
 
@@ -71,7 +70,7 @@ replace the daemon, which keeps each setting that is not given anew. State is lo
 			switch {
 			case err != nil:
 			case len(args) == 0:
-				err = a.restartDaemon(cmd.Context(), client, &flags)
+				return a.reportDaemon(a.restartDaemon(cmd.Context(), client, &flags))
 			case flags.anyGiven():
 				err = failure.Usage("leave out the ID", "those flags are for the whole daemon")
 			default:
@@ -94,40 +93,47 @@ replace the daemon, which keeps each setting that is not given anew. State is lo
 	return cmd
 }
 
-func (a *app) restartDaemon(ctx context.Context, client *control.Client, flags *daemonFlags) error {
+func (a *app) restartDaemon(ctx context.Context, client *control.Client, flags *daemonFlags) (now control.Status, err error) {
 	if err := flags.settle(); err != nil {
-		return err
+		return now, err
 	}
 	client.OnWarning = nil // Of another version, which this mends.
 	before, err := client.Status(ctx)
 	if err != nil {
-		return err
+		return now, err
 	}
-	// Nothing is stopped for a daemon that could not start.
 	last, err := daemon.LastRun(client.Place)
 	if err != nil {
-		return err
+		return now, err
 	}
 	policy := flags.over(last.Policy)
-	if err = a.checkPolicy(policy); err != nil && a.checkPolicy(flags.policy) == nil {
+	if err := a.checkRestart(flags, policy, before); err != nil {
+		return now, err
+	} else if err := client.Replace(ctx, flags.words(policy)...); err != nil {
+		return now, err
+	}
+	now, err = client.Status(ctx)
+	a.warnOfMove(flags, last, now)
+	return now, err
+}
+
+// checkRestart finds what would keep the next daemon from starting, so that nothing is stopped for it.
+func (a *app) checkRestart(flags *daemonFlags, policy control.Policy, running control.Status) error {
+	if err := a.checkPolicy(policy); err != nil {
 		e := failure.From(err)
-		e.Hint = "that is from its last run; `maka-mcp daemon stop` and then `maka-mcp daemon start` begin afresh"
+		if a.checkPolicy(flags.policy) == nil {
+			e.Hint = "that is from its last run; `maka-mcp daemon stop` and then `maka-mcp daemon start` begin afresh"
+		}
 		return e
 	}
-	if err == nil && flags.moves(before) {
-		var free net.Listener
-		if free, err = daemon.Listen(flags.listen); err == nil {
-			err = free.Close()
-		}
+	if !flags.moves(running) {
+		return nil
 	}
+	free, err := daemon.Listen(flags.listen)
 	if err != nil {
 		return err
-	} else if err := client.Replace(ctx, flags.words(policy)...); err != nil {
-		return err
 	}
-	now, err := client.Status(ctx)
-	a.warnOfMove(flags, last, now)
-	return err
+	return free.Close()
 }
 
 func newDaemonStopCommand(a *app) *cobra.Command {

@@ -170,12 +170,15 @@ func runDaemon(ctx context.Context, a *app, o *daemonRunOptions, place control.P
 	}
 	opts.OnPassphrase = func(passphrase string) { store.Offer(ctx, passphrase) }
 
-	last, _ := daemon.LastRun(place) // Start says what is wrong with its state.
+	var last control.Status
+	if !o.background { // Otherwise the command that started it has the user's ear.
+		last, _ = daemon.LastRun(place) // Start says what is wrong with its state.
+	}
 	d, err := daemon.Start(ctx, opts)
 	if err != nil {
 		return err
 	}
-	if a.onClose(d.Stop); !o.resume {
+	if a.onClose(d.Stop); !o.background {
 		a.warnOfDroppedPolicy(&o.daemonFlags, last.Policy)
 	}
 	if a.json {

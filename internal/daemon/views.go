@@ -31,24 +31,22 @@ func Views(place control.Place) ([]ListedView, error) {
 	}
 	views := make([]ListedView, len(s.Views))
 	for i, v := range s.Views {
-		v.Mode = cmp.Or(v.Mode, s.Mode)
+		v.Mode = string(s.modeOf(v))
 		views[i] = ListedView{v.View, "http://" + s.Address + viewPrefix + url.PathEscape(v.Name), len(v.Tools), v.Pinned}
 	}
 	return views, nil
 }
 
-// gateOf gives a view without a mode of its own that of the daemon's present run.
-func (d *Daemon) gateOf(v *view) *gate.Gate {
-	g := d.gate.ForClient(false)
-	g.Mode = cmp.Or(gate.Mode(v.Mode), g.Mode)
-	return g
-}
+// modeOf gives a view without a mode of its own that of the daemon.
+func (s *state) modeOf(v *view) gate.Mode { return gate.Mode(cmp.Or(v.Mode, s.Mode)) }
 
 // openView is called with the lock held, or before anyone could ask.
 func (d *Daemon) openView(v *view) {
 	path := viewPrefix + v.Name
 	if d.doors[path] == nil {
-		d.doors[path] = &door{v.Key, d.gateway.Aggregate(d.gateOf(v), v.Servers...)}
+		policy := d.gate.ForClient(false)
+		policy.Mode = d.state.modeOf(v)
+		d.doors[path] = &door{v.Key, d.gateway.Aggregate(policy, v.Servers...)}
 	}
 	d.doors[path].endpoint.Pin(v.Tools)
 }
@@ -98,10 +96,10 @@ func (d *Daemon) pinView(ctx context.Context, v view) (*control.PinnedView, erro
 	} else if err := d.storeView(ctx, v.Name, &v); err != nil {
 		return nil, err
 	}
-	policy := d.gateOf(&v)
-	pinned := &control.PinnedView{Endpoint: d.endpointAt(viewPrefix, v.Name, v.Key), Mode: string(policy.Mode), Tools: len(pins), Errors: append([]*manager.Error{}, failures...)}
+	mode := d.state.modeOf(&v)
+	pinned := &control.PinnedView{Endpoint: d.endpointAt(viewPrefix, v.Name, v.Key), Mode: string(mode), Tools: len(pins), Errors: append([]*manager.Error{}, failures...)}
 	for _, pin := range pins {
-		if policy.Blocks(&manager.Tool{Category: pin.Category}) {
+		if mode.Blocks(pin.Category) {
 			pinned.Blocked++
 		}
 	}

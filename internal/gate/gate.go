@@ -49,7 +49,7 @@ func (g *Gate) ForClient(stopLoops bool) *Gate {
 }
 
 // Blocks reports whether no consent could let a tool be called in this mode.
-func (g *Gate) Blocks(tool *manager.Tool) bool { return g.Mode.decide(tool.Category) == block }
+func (g *Gate) Blocks(tool *manager.Tool) bool { return g.Mode.Blocks(tool.Category) }
 
 // Find is [manager.Manager.Tool] for a command. The daemon's list may be behind a server that
 // announces nothing, so under a lock it is renewed once, as a connection of the command's own would be.

@@ -22,6 +22,9 @@ const (
 	allow
 )
 
+// Blocks reports whether no consent could let a tool of this category be called.
+func (m Mode) Blocks(category string) bool { return m.decide(category) == block }
+
 func (m Mode) decide(category string) decision {
 	explore, ask, execute := block, prompt, prompt // Shells, destruction, privilege and browsers.
 	switch category {

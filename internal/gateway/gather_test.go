@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/maka-mcp/maka-mcp/internal/check"
-	"github.com/maka-mcp/maka-mcp/internal/gate"
 	"github.com/maka-mcp/maka-mcp/internal/pool"
 	"github.com/maka-mcp/maka-mcp/pkg/configstore"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
@@ -37,12 +36,8 @@ func (p pacedPool) Prompts(_ context.Context, id string) (*manager.List, error) 
 
 func TestSlowListJoinsLate(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		servers := pacedPool{pool.Local{Manager: manager.New(nil, manager.Options{})}, map[string]time.Duration{"slow": time.Minute}}
-		g := New([]configstore.Server{{ID: "slow", Command: "x"}, {ID: "quick", Command: "x"}}, Options{Pool: servers})
-		e := g.Aggregate(&gate.Gate{Mode: gate.Execute})
-		defer g.Close()
-		defer e.Shut()
-		agent := converse(t, e)
+		paced := pacedPool{emptyPool(), map[string]time.Duration{"slow": time.Minute}}
+		agent := converse(t, aggregate(t, paced, configstore.Server{ID: "slow", Command: "x"}, configstore.Server{ID: "quick", Command: "x"}))
 
 		began := time.Now()
 		first := agent(`{"jsonrpc":"2.0","id":2,"method":"prompts/list"}`)
@@ -60,10 +55,7 @@ func converse(t *testing.T, e *Endpoint) func(line string) string {
 	in, toGateway := io.Pipe()
 	fromGateway, out := io.Pipe()
 	go func() { _ = e.Serve(t.Context(), in, out) }()
-	t.Cleanup(func() {
-		_, _ = toGateway.Close(), fromGateway.Close()
-		time.Sleep(time.Hour) // Work under way ends, and idle goroutines leave.
-	})
+	t.Cleanup(func() { _, _ = toGateway.Close(), fromGateway.Close() })
 	answers := bufio.NewReader(fromGateway)
 	exchange := func(line string) string {
 		check.Must(t, check.Err(io.WriteString(toGateway, line+"\n")))

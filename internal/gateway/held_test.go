@@ -11,18 +11,13 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/maka-mcp/maka-mcp/internal/check"
-	"github.com/maka-mcp/maka-mcp/internal/gate"
 	"github.com/maka-mcp/maka-mcp/internal/jsontree"
-	"github.com/maka-mcp/maka-mcp/internal/pool"
 	"github.com/maka-mcp/maka-mcp/pkg/manager"
 )
 
 func TestUnansweredQuestionEndsItsWork(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g := New(nil, Options{Pool: pool.Local{Manager: manager.New(nil, manager.Options{})}})
-		e := g.Aggregate(&gate.Gate{Mode: gate.Execute})
-		defer g.Close()
-		defer e.Shut()
+		e := aggregate(t, emptyPool())
 		s := e.newSession(t.Context(), nil, nil)
 		r := newRequest(&jsonrpc.Request{Method: "tools/call", Params: []byte(`{"name":"ask"}`)}, nil)
 		r.capabilities = []byte(`{"elicitation":{}}`)
@@ -38,6 +33,5 @@ func TestUnansweredQuestionEndsItsWork(t *testing.T) {
 		check.Equal(t, "outcome", work.err, context.Canceled)
 		_, err = s.resume(t.Context(), r, jsontree.StringOf(jsontree.Member(asking, "requestState")))
 		check.Contains(t, "a late answer", fmt.Sprint(err), "has expired")
-		time.Sleep(time.Hour) // The idle goroutine that did the work leaves.
 	})
 }

@@ -9,17 +9,11 @@ import (
 	"time"
 
 	"github.com/maka-mcp/maka-mcp/internal/check"
-	"github.com/maka-mcp/maka-mcp/internal/gate"
-	"github.com/maka-mcp/maka-mcp/internal/pool"
-	"github.com/maka-mcp/maka-mcp/pkg/manager"
 )
 
 func TestIdleSessionsAreSwept(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g := New(nil, Options{Pool: pool.Local{Manager: manager.New(nil, manager.Options{})}})
-		e := g.Aggregate(&gate.Gate{Mode: gate.Execute})
-		defer g.Close()
-		defer e.Shut()
+		e := aggregate(t, emptyPool())
 		send := func(method, session, body string) *httptest.ResponseRecorder {
 			req, w := httptest.NewRequest(method, "/mcp", strings.NewReader(body)), httptest.NewRecorder()
 			req.Header.Set("Content-Type", typeJSON)
