@@ -160,6 +160,21 @@ func TestKilledServerFailsItsCallsAndComesBack(t *testing.T) {
 	check.Equal(t, "pid", u.process("s").PID, s.PID)
 }
 
+func TestFifthCrashIsTheLastUntilARestart(t *testing.T) {
+	u := keeper(t, testserver.Spec{})
+	for crash := range 5 {
+		if crash > 0 {
+			u.awaitServer("its return", func(s control.ServerStatus) bool { return s.Restarts == crash && s.State == manager.StateConnected })
+		}
+		check.Contains(t, "outcome", u.outcome("call", "s", "crash"), "exit 5", "status 7")
+	}
+	u.awaitServer("it to be given up", func(s control.ServerStatus) bool { return s.State == manager.StateError })
+	check.Contains(t, "outcome", u.outcome("call", "s", "echo"), "exit 5", "after 5 crashes", "daemon restart s")
+	check.Equal(t, "starts", len(u.log().Only("start")), 5)
+	u.run("daemon", "restart", "s")
+	u.run("call", "s", "echo")
+}
+
 func TestKilledDaemonLeavesNoServer(t *testing.T) {
 	u := newUser(t)
 	u.configure()

@@ -149,6 +149,23 @@ func TestFailedSetupPutsTheOldSecretBack(t *testing.T) {
 	check.Equal(t, "secrets", f.stored(), "map[s.token:another config's s.token-2:first-value]")
 }
 
+func TestEntryRemovedDuringASetupStaysRemoved(t *testing.T) {
+	f := newFixture(t, "")
+	check.Must(t, check.Err(f.Install(t.Context(), f.entry(testserver.Spec{}), token("first-value"))))
+	f.OnStep = func(step Step) {
+		if step == StepWrite {
+			check.Must(t, f.Store.Transform(t.Context(), func(config *configstore.Config) error {
+				config.Remove("s")
+				return nil
+			}))
+		}
+	}
+	_, err := f.Setup(t.Context(), Options{ID: "s", Values: token("second-value").Values})
+	check.Contains(t, "failure", fmt.Sprint(err), `no server is named "s"`)
+	check.List(t, "entries", f.config().IDs())
+	check.Lacks(t, "secrets", f.stored(), "second-value")
+}
+
 func TestInstallsOfOneIDTakeTurns(t *testing.T) {
 	f := newFixture(t, "")
 	entry, results := f.entry(testserver.Spec{}), make([]*Result, 3)
