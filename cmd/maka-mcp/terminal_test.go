@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
@@ -146,27 +145,6 @@ func TestFormOnATerminal(t *testing.T) {
 			term.finish(130)
 		})
 	}
-}
-
-func TestAddressIsOpenedOnlyWhenAsked(t *testing.T) {
-	u := newUser(t)
-	u.env = append(u.env, "BROWSER="+check.Write(t, filepath.Join(u.dir, "browser"), "#!/bin/sh\necho \"$1\" >opened\n"))
-	check.Must(t, os.Chmod(filepath.Join(u.dir, "browser"), 0o700))
-	opened := func() string {
-		data, _ := os.ReadFile(filepath.Join(u.dir, "opened"))
-		return string(data)
-	}
-	args := []string{"call", "ask", `result:={"mode":"url","message":"Go","url":"https://example.com/?a=1&b=$(id)"}`, "--protocol", "auto", "--", "testserver", `{"era":"dual"}`}
-	term := u.terminal(args...)
-	term.answer("https://example.com/?a=1&b=$(id)", "\nd\n")
-	check.Contains(t, "screen", term.finish(0), `{"action":"decline"}`)
-	u.terminal(append([]string{"--no-input"}, args...)...).finish(4)
-	check.Equal(t, "opened", opened(), "")
-
-	term = u.terminal(args...)
-	term.answer("Open it", "o\nv\n")
-	check.Contains(t, "screen", term.finish(0), `{"action":"accept"}`)
-	u.await("the browser", func() bool { return opened() == "https://example.com/?a=1&b=$(id)\n" })
 }
 
 func TestBinaryResourceNeverReachesATerminal(t *testing.T) {

@@ -3,34 +3,27 @@ package browser
 
 import (
 	"errors"
-	"io"
 	"net/url"
 	"os"
 	"os/exec"
-	"runtime"
 	"slices"
 	"strings"
 
-	"github.com/pkg/browser"
+	"github.com/maka-mcp/maka-mcp/internal/child"
 )
 
 // Open opens an http or https address with the program in BROWSER, or else with
-// the system's own. It does not wait for the browser to close.
+// the system's own. The browser is the person's: it stays open, however we end.
 func Open(address string) error {
 	// Any other scheme could start some other program.
 	if u, err := url.Parse(address); err != nil || u.Scheme != "http" && u.Scheme != "https" {
 		return errors.New("it is not a web address")
 	}
 	choice := os.Getenv("BROWSER")
-	if strings.TrimSpace(choice) == "" {
-		if runtime.GOOS == "linux" && os.Getenv("DISPLAY")+os.Getenv("WAYLAND_DISPLAY")+os.Getenv("WSL_DISTRO_NAME") == "" {
-			return errors.New("there is no display")
-		}
-		browser.Stdout, browser.Stderr = io.Discard, io.Discard
-		go func() { _ = browser.OpenURL(address) }() // The address is on the screen in any case.
-		return nil
-	}
 	words := strings.Fields(choice)
+	if len(words) == 0 {
+		return openWithSystem(address)
+	}
 	if _, err := exec.LookPath(choice); err == nil {
 		words = []string{choice}
 	}
@@ -39,10 +32,15 @@ func Open(address string) error {
 	} else {
 		words = append(words, address)
 	}
-	cmd := exec.Command(words[0], words[1:]...)
+	return start(words[0], words[1:]...)
+}
+
+func start(program string, args ...string) error {
+	cmd := exec.Command(program, args...)
+	child.Detach(cmd)
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	go func() { _ = cmd.Wait() }()
+	go func() { _ = cmd.Wait() }() // The address is on the screen in any case.
 	return nil
 }

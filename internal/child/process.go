@@ -1,5 +1,5 @@
 // Package child runs a server as a child process, and makes sure that neither
-// it nor anything it started is left behind.
+// it nor anything it started is left behind. [Detach] is for the few programs that are meant to stay.
 package child
 
 import (

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/maka-mcp/maka-mcp/internal/child"
 )
 
 // marker is the first argument of a test binary that is to be a server.
@@ -134,7 +136,7 @@ func (s *Server) startHelper() {
 	helper := exec.Command(command, args...)
 	helper.Stdout, helper.Stderr = os.Stdout, os.Stderr
 	if s.spec.Helper == "session" {
-		helper.SysProcAttr = newSession()
+		child.Detach(helper)
 	}
 	if err := helper.Start(); err != nil {
 		panic(err)

@@ -101,7 +101,6 @@ func (c *Client) Detach(args []string, stdout, stderr *os.File) error {
 		return err
 	}
 	cmd.Stdout, cmd.Stderr = stdout, stderr
-	closeInherited()
 	return cmd.Start()
 }
 
@@ -111,8 +110,9 @@ func (c *Client) command(args []string, stage string) (*exec.Cmd, error) {
 		return nil, err
 	}
 	cmd := exec.Command(self, append(args, "--"+stage)...)
+	child.Detach(cmd)
 	// It holds on to no folder of the user's, and takes no policy from a shell that only happened to need it.
-	cmd.Dir, cmd.SysProcAttr = c.Place.Dir, detached()
+	cmd.Dir = c.Place.Dir
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		return strings.HasPrefix(pair, "MAKA_MCP_LEDGER=") || strings.HasPrefix(pair, child.ServingVariable+"=")
 	}), "MAKA_MCP_HOME="+filepath.Dir(filepath.Dir(c.Place.Dir)))

@@ -1,0 +1,5 @@
+package browser
+
+import "github.com/pkg/browser"
+
+func openWithSystem(address string) error { return browser.OpenURL(address) }

@@ -1,7 +1,0 @@
-//go:build unix
-
-package testserver
-
-import "syscall"
-
-func newSession() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
