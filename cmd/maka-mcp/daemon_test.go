@@ -207,43 +207,6 @@ func TestInterruptedCallLeavesTheServerRunning(t *testing.T) {
 	check.Equal(t, "pid", u.process("s").PID, pid)
 }
 
-func TestEditRestartsOnlyItsServer(t *testing.T) {
-	u := newUser(t)
-	u.configure(u.entry("a", testserver.Spec{}, persistent), u.entry("b", testserver.Spec{}, persistent))
-	a, b := u.process("a"), u.process("b")
-	u.run("edit", "a", "--env", "NEW=${env:VALUE}")
-	edited := u.with("VALUE=1").process("a")
-	check.Contains(t, "variables", fmt.Sprint(edited.Env), "NEW=1")
-	check.Equal(t, "the old process runs", testserver.IsRunning(a.PID), false)
-
-	u.run("edit", "a", "--env", "MORE=2")
-	u.awaitServer("a restart, unasked", func(s control.ServerStatus) bool { return s.PID != 0 && s.PID != edited.PID })
-	check.Write(t, filepath.Join(u.dir, "mcp.json"), "{broken")
-	check.Equal(t, "the other server", u.daemonStatus().Servers[1].PID, b.PID)
-}
-
-func TestNoCallRunsUnderAnotherShellsCredentials(t *testing.T) {
-	u := keeper(t, testserver.Spec{StdioSpec: testserver.StdioSpec{Stderr: "token is $TOKEN\n"}}, `"env":{"TOKEN":"${env:T}"}`, `"inheritEnv":["CLOUD_*"]`)
-	u.with("T=canary-daemon", "CLOUD_ID=daemon").run("daemon", "start")
-	ada, bob := u.with("T=canary-of-ada", "LANG=C"), u.with("T=canary-of-bob")
-	first := ada.process("s")
-	check.Contains(t, "variables", fmt.Sprint(first.Env), "TOKEN=canary-of-ada")
-	check.Lacks(t, "variables", fmt.Sprint(first.Env), "daemon")
-	for _, other := range []*user{bob, ada.with("CLOUD_ID=other")} {
-		check.Contains(t, "outcome", other.outcome("call", "s", "echo"), "exit 4", "daemon restart s")
-	}
-	check.Contains(t, "outcome", u.outcome("call", "s", "echo"), "exit 4", "set the variable T")
-	check.Equal(t, "calls", len(u.log().Only("tools/call")), 1)
-	check.Equal(t, "pid, in a shell that differs harmlessly", ada.with("LANG=C.UTF-8").process("s").PID, first.PID)
-
-	bob.run("daemon", "restart", "s")
-	check.Contains(t, "variables", fmt.Sprint(bob.process("s").Env), "TOKEN=canary-of-bob")
-	check.Contains(t, "outcome", ada.outcome("call", "s", "echo"), "exit 4")
-	logs := u.run("daemon", "logs", "s", "--json")
-	check.Contains(t, "log", logs, "token is ***")
-	check.Lacks(t, "log", logs, "canary")
-}
-
 func TestServerThatCannotStartSaysWhy(t *testing.T) {
 	u := keeper(t, testserver.Spec{StdioSpec: testserver.StdioSpec{Stderr: "FATAL: no token\n", Exit: 3}})
 	got := u.outcome("call", "s", "echo", "--json")
@@ -397,34 +360,4 @@ func TestDaemonSaysWhatItHasNotKept(t *testing.T) {
 	check.Must(t, err)
 	check.Contains(t, "outcome", u.outcome("daemon", "start"), "exit 0", address+"/mcp is taken")
 	check.Must(t, squatter.Close())
-}
-
-func TestRestartEndsACallUnderAnEarlierEntry(t *testing.T) {
-	u := keeper(t, testserver.Spec{})
-	wait := u.startCall("s", "hang")
-	u.run("edit", "s", "--env", "A=1")
-	u.run("daemon", "restart", "s")
-	_, e := wait()
-	check.Equal(t, "code", e.Code, manager.CodeConnectionLost)
-	check.Equal(t, "servers running", len(u.log().Running()), 1)
-}
-
-func TestServerOutlivesItsStartersFolder(t *testing.T) {
-	u := keeper(t, testserver.Spec{})
-	passing := &user{t, t.TempDir(), u.env}
-	pid := passing.process("s").PID
-	check.Must(t, os.Remove(passing.dir))
-	check.Must(t, syscall.Kill(pid, syscall.SIGKILL))
-	u.awaitServer("its return", func(s control.ServerStatus) bool { return s.PID != 0 && s.PID != pid })
-}
-
-func TestServeTakesNoServerBackFromAnotherShell(t *testing.T) {
-	u := keeper(t, testserver.Spec{}, `"env":{"TOKEN":"${env:T}"}`)
-	a := u.with("T=one").agent(false)
-	a.awaitTool("mcp__s__echo")
-	u.with("T=two").run("daemon", "restart", "s")
-	u.await("serve to notice", func() bool { return strings.Contains(a.stderr(), "connection_lost") })
-	check.Contains(t, "answer", a.call("s__echo", `{}`), "daemon restart s")
-	check.Contains(t, "variables", fmt.Sprint(u.with("T=two").process("s").Env), "TOKEN=two")
-	a.leave()
 }

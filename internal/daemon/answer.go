@@ -69,7 +69,7 @@ func (d *Daemon) useServer(ctx context.Context, x *exchange, reply *control.Repl
 	e := d.entry(x.Server)
 	if e.digest != x.Terms.Entry {
 		if d.reload(); d.entry(x.Server).digest != x.Terms.Entry {
-			return nil, failure.New(manager.CodeToolChanged, "nothing was sent: run it again", "the entry of server %q has been edited since this command read it", x.Server)
+			return nil, editedSince(x.Server)
 		}
 		e = d.entry(x.Server)
 	}

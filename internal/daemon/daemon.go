@@ -74,7 +74,7 @@ type Daemon struct {
 	seats    sync.Map     // of *seat, by server
 	requests sync.RWMutex // read-locked by each request from a command
 
-	loading sync.Mutex // orders the readings of the config
+	loading sync.Mutex // orders the readings of the config, and the changes of seats against them
 	viewing sync.Mutex // orders the changes of views
 	mu      sync.RWMutex
 	entries []entry

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -14,6 +15,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/maka-mcp/maka-mcp/internal/daemon/control"
+	"github.com/maka-mcp/maka-mcp/internal/failure"
 	"github.com/maka-mcp/maka-mcp/internal/gateway"
 	"github.com/maka-mcp/maka-mcp/internal/httppolicy"
 	"github.com/maka-mcp/maka-mcp/internal/shellword"
@@ -45,6 +47,8 @@ type launch struct {
 	*control.Launch
 	// given is set if a command gave it. One of the daemon's own is resolved again at each start.
 	given bool
+	// unresolved is set if the daemon's own start has failed for want of a value. Nothing runs on such terms.
+	unresolved bool
 }
 
 func (d *Daemon) seat(id string) *seat {
@@ -85,14 +89,19 @@ func (d *Daemon) admit(req *control.Request, server configstore.Server) (leave f
 		same, live := held && holder.Terms == req.Terms, state == manager.StateConnected || state == manager.StateConnecting
 		switch forced := req.Op == control.OpRestart; {
 		case same && !forced && (live || s.callers > 0):
-		case held && !same && !forced && (live && report.Used || s.callers > 0):
+		case held && !same && !forced && !holder.unresolved && (live && report.Used || s.callers > 0):
 			return nil, req.Launch == nil, otherTerms(server.ID)
 		case req.Launch == nil:
 			return nil, true, nil
-		case !s.holder.CompareAndSwap(holder, &launch{req.Launch, true}): // It is being started just now.
-			continue
-		case forced, held && !same && report.Started:
-			d.gateway.Restart(server.ID)
+		default:
+			if done, err := d.reseat(server.ID, s, holder, &launch{Launch: req.Launch, given: true}); err != nil {
+				return nil, false, err
+			} else if !done { // It is being started just now.
+				continue
+			}
+			if forced || held && !same && report.Started {
+				d.gateway.Restart(server.ID)
+			}
 		}
 		s.callers++
 		return func() {
@@ -103,6 +112,21 @@ func (d *Daemon) admit(req *control.Request, server configstore.Server) (leave f
 	}
 }
 
+// reseat puts next in the place of holder, unless another has come between. It refuses the terms
+// of an entry that has been edited since: they would hide on whose terms its successor runs.
+func (d *Daemon) reseat(id string, s *seat, holder, next *launch) (done bool, err error) {
+	d.loading.Lock()
+	defer d.loading.Unlock()
+	if d.entry(id).digest != next.Terms.Entry {
+		return false, editedSince(id)
+	}
+	return s.holder.CompareAndSwap(holder, next), nil
+}
+
+func editedSince(id string) error {
+	return failure.New(manager.CodeToolChanged, "nothing was sent: run it again", "the entry of server %q has been edited since this command read it", id)
+}
+
 func otherTerms(id string) error {
 	return &manager.Error{
 		Code: manager.CodeNeedsSetup, Server: id,
@@ -111,30 +135,40 @@ func otherTerms(id string) error {
 	}
 }
 
-// resolve is the manager's, for each start of a server. After an edit it goes by the variables of the shell that last started it.
+// resolve is the manager's, for each start of a server.
 func (d *Daemon) resolve(server configstore.Server) (*configstore.Resolved, error) {
-	s := d.seat(server.ID)
+	holder, err := d.launchFor(server)
+	if err != nil {
+		return nil, err
+	}
+	resolved := holder.Resolved
+	resolved.Server.ID, resolved.Variables = server.ID, gateway.Marked(resolved.Variables, d.opts.Place.Config)
+	if _, err := os.Stat(holder.Dir); err != nil && server.Cwd == "" { // The shell's folder has been removed since.
+		resolved.Server.Cwd = d.opts.Manager.Environment.Dir
+	}
+	return &resolved, d.refuseOwnURL(resolved.Server)
+}
+
+// launchFor returns the seat's holder for a start. After an edit it goes by the variables of the shell that last started the server.
+func (d *Daemon) launchFor(server configstore.Server) (*launch, error) {
+	s, digest := d.seat(server.ID), control.EntryDigest(server)
 	for {
 		holder := s.holder.Load()
-		if holder == nil || !holder.given || holder.Terms.Entry != control.EntryDigest(server) {
-			env, dir := d.opts.Manager.Environment, d.opts.Manager.Environment.Dir
-			if holder != nil {
-				env.Variables, dir = holder.Resolved.Variables, holder.Dir
-			}
-			own, err := control.NewLaunch(server, env, dir)
-			if err != nil {
-				return nil, err
-			} else if !s.holder.CompareAndSwap(holder, &launch{own, false}) {
-				continue
-			}
-			holder = &launch{own, false}
+		if holder != nil && holder.given && holder.Terms.Entry == digest {
+			return holder, nil
 		}
-		resolved := holder.Resolved
-		resolved.Server.ID, resolved.Variables = server.ID, gateway.Marked(resolved.Variables, d.opts.Place.Config)
-		if _, err := os.Stat(holder.Dir); err != nil && server.Cwd == "" { // The shell's folder has been removed since.
-			resolved.Server.Cwd = d.opts.Manager.Environment.Dir
+		env, dir := d.opts.Manager.Environment, d.opts.Manager.Environment.Dir
+		if holder != nil {
+			env.Variables, dir = holder.Resolved.Variables, holder.Dir
 		}
-		return &resolved, d.refuseOwnURL(resolved.Server)
+		own, failed := control.NewLaunch(server, env, dir)
+		if failed != nil { // It takes the seat all the same, so that a command that has the value does not join this start.
+			own = &control.Launch{Terms: control.Terms{Entry: digest}, Resolved: configstore.Resolved{Variables: env.Variables}, Dir: dir}
+		}
+		next := &launch{Launch: own, unresolved: failed != nil}
+		if done, err := d.reseat(server.ID, s, holder, next); done || err != nil {
+			return next, cmp.Or(err, failed)
+		}
 	}
 }
 

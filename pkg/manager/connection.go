@@ -106,7 +106,7 @@ func (c *connection) run(predecessor <-chan struct{}) {
 
 func (c *connection) dial() error {
 	entry, err := c.entry.Normalize()
-	if err != nil {
+	if err = cmp.Or(err, c.life.Err()); err != nil {
 		return err
 	}
 	var resolved *configstore.Resolved
