@@ -89,12 +89,9 @@ func (c *connection) run(predecessor <-chan struct{}) {
 	close(c.ready)
 
 	for c.life.Err() == nil {
-		l := c.link.Load()
 		select {
-		case <-l.session.Done():
-			if l == c.link.Load() {
-				c.end(c.explain(context.Background(), l.session.Err(), stageRunning))
-			}
+		case <-c.link.Load().session.Done():
+			c.endIfBroken()
 		case <-c.life.Done():
 		}
 	}
@@ -134,8 +131,25 @@ func (c *connection) dial() error {
 }
 
 // ended reports whether the connection can no longer be used, or become usable.
-func (c *connection) ended() bool {
-	return c.life.Err() != nil || isClosed(c.ready) && c.link.Load().session.Err() != nil
+func (c *connection) ended() bool { return c.life.Err() != nil || c.linkErr() != nil }
+
+// linkErr returns why the newest link has ended, if it has. A call may learn of that before run does.
+func (c *connection) linkErr() error {
+	if !isClosed(c.ready) || c.failure != nil {
+		return nil
+	}
+	l := c.link.Load()
+	if err := l.session.Err(); l == c.link.Load() { // One that has been replaced is meant to end.
+		return err
+	}
+	return nil
+}
+
+// endIfBroken ends the connection, for the cause of its link's end.
+func (c *connection) endIfBroken() {
+	if err := c.linkErr(); err != nil && c.life.Err() == nil {
+		c.end(c.explain(context.Background(), err, stageRunning))
+	}
 }
 
 func (c *connection) close() {

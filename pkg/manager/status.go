@@ -83,15 +83,23 @@ func (m *Manager) Status(id string) (Status, error) {
 		status.State = StateDisabled
 	case c == nil:
 		status.fail(s.lacks())
+	default:
+		c.report(&status)
+	}
+	return status, nil
+}
+
+func (c *connection) report(status *Status) {
+	ready := isClosed(c.ready) // First, since a failed attempt has ended before it is ready.
+	switch c.endIfBroken(); {
 	case c.life.Err() != nil:
 		failure, _ := errors.AsType[*Error](context.Cause(c.life))
 		status.fail(failure)
-	case !isClosed(c.ready):
+	case !ready:
 		status.State = StateConnecting
 	default:
-		c.describe(&status)
+		c.describe(status)
 	}
-	return status, nil
 }
 
 // CheckReady returns why an entry may not be started, which is that it is disabled or its installation unfinished, or nil.

@@ -212,6 +212,7 @@ func TestCrashInMidCallThenReconnect(t *testing.T) {
 	check.Equal(t, "sent", e.Sent, true)
 	check.Equal(t, "exit status", *e.ExitStatus, 7)
 	check.Equal(t, "tool", e.Tool, "crash")
+	check.Equal(t, "state, at once", f.status().State, manager.StateError)
 
 	f.mustCall("echo", `{}`)
 	check.Equal(t, "overlap", f.log().Only("start")[1].Overlaps, false)
