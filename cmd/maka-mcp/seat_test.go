@@ -103,17 +103,29 @@ func (u *user) stallRestart(more string) (goOn func()) {
 	return func() { check.Must(u, pipe.Close()) }
 }
 
+// callStalled returns once a call waits for a stalled start. wait returns what it wrote.
+func (u *user) callStalled() (wait func() string) {
+	u.Helper()
+	call := u.coprocess("call", "s", "process", "--trace")
+	u.await("the call to give its values", func() bool { return strings.Count(call.stderr(), "asking it") >= 2 })
+	u.daemonStatus()
+	return func() string {
+		out, err := io.ReadAll(call.out)
+		check.Must(u, err)
+		if status := call.finish(); status != 0 {
+			u.Errorf("status = %d:\n%s", status, call.stderr())
+		}
+		return string(out)
+	}
+}
+
 func TestCallDoesNotShareAStartThatLacksItsVariables(t *testing.T) {
 	u := keeper(t, testserver.Spec{})
 	u.process("s")
 	goOn := u.stallRestart("${env:OTHER}")
-	call := u.with("OTHER=!").coprocess("call", "s", "process", "--trace")
-	u.await("the call to give its values", func() bool { return strings.Count(call.stderr(), "asking it") >= 2 })
-	u.daemonStatus()
+	call := u.with("OTHER=!").callStalled()
 	goOn()
-	out, err := io.ReadAll(call.out)
-	check.Must(t, err)
-	check.Contains(t, "variables", string(out), "LATE=read-by-a-command!")
+	check.Contains(t, "variables", call(), "LATE=read-by-a-command!")
 }
 
 func TestLateStartOfAnEarlierEntryFreesNoSeat(t *testing.T) {
@@ -127,4 +139,14 @@ func TestLateStartOfAnEarlierEntryFreesNoSeat(t *testing.T) {
 	u.daemonStatus()
 	check.Contains(t, "outcome", bob.outcome("call", "s", "process"), "exit 4", "daemon restart s")
 	check.Equal(t, "pid", ada.process("s").PID, first.PID)
+}
+
+func TestUnsentCallGoesToTheNextDaemon(t *testing.T) {
+	u := keeper(t, testserver.Spec{})
+	u.process("s")
+	defer u.stallRestart("")()
+	call := u.callStalled()
+	u.run("daemon", "restart")
+	check.Contains(t, "variables", call(), "LATE=read-by-a-command")
+	check.Equal(t, "calls", len(u.log().Only("tools/call")), 2)
 }

@@ -26,7 +26,9 @@ func (d *Daemon) answer(ctx context.Context, x *exchange) *control.Reply {
 	case x.Op != control.OpStatus && d.asked.Err() != nil:
 		reply.NotNow = true
 	case x.Terms != control.Terms{}:
-		value, err = d.useServer(ctx, x, reply)
+		if value, err = d.useServer(ctx, x, reply); ctx.Err() == nil && d.stoppedUnder(x.Request, err) {
+			reply.NotNow = true
+		}
 	default:
 		d.reload() // A command sees the edits made before it.
 		value, err = d.manage(ctx, x.Request)
@@ -38,6 +40,12 @@ func (d *Daemon) answer(ctx context.Context, x *exchange) *control.Reply {
 		reply.Error = failure.From(err)
 	}
 	return reply
+}
+
+// stoppedUnder reports whether the daemon's stop has cut a request short before it was sent, so that the next daemon may take it.
+func (d *Daemon) stoppedUnder(req *control.Request, err error) bool {
+	e, failed := errors.AsType[*manager.Error](err)
+	return failed && d.asked.Err() != nil && !req.IsWatch() && !e.Sent && (e.Code == manager.CodeCancelled || e.Code == manager.CodeConnectionLost)
 }
 
 func (d *Daemon) manage(ctx context.Context, req *control.Request) (any, error) {
@@ -94,7 +102,7 @@ func (d *Daemon) useServer(ctx context.Context, x *exchange, reply *control.Repl
 	}
 	defer leave()
 	use := d.gateway.Use
-	if x.Op == control.OpWatch || x.Op == control.OpWatchResource {
+	if x.IsWatch() {
 		use = d.gateway.Keep
 	}
 	_, release, err := use(ctx, e.ID)

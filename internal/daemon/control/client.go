@@ -93,7 +93,7 @@ func (c *Client) send(ctx context.Context, req *Request) (*Conn, error) {
 
 // exchange makes one request, and gives on each reply but the last, which it returns.
 func (c *Client) exchange(ctx context.Context, req *Request, on func(*Conn, *Reply)) (*Reply, error) {
-	if req.Op != OpStatus && !req.isWatch() {
+	if req.Op != OpStatus && !req.IsWatch() {
 		var stop func()
 		ctx, stop = c.whileAlive(ctx)
 		defer stop()

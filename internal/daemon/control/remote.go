@@ -59,7 +59,7 @@ func (r *remote) do(ctx context.Context, req *Request, result any, on func(*Conn
 	defer cancel()
 	defer context.AfterFunc(r.life, cancel)()
 	req.Server, req.Steps = r.entry.ID, r.opts.OnStep != nil
-	if req.isWatch() {
+	if req.IsWatch() {
 		_, req.Renewed = r.watched.LoadOrStore(req.Name, true)
 	}
 	reply, err := r.negotiate(ctx, req, func(conn *Conn, reply *Reply) {
@@ -115,7 +115,7 @@ func (r *remote) reach(ctx context.Context, req *Request, on func(*Conn, *Reply)
 		r.step("asking it: " + string(req.Op) + " " + req.Name)
 		reply, err := r.client().exchange(ctx, req, on)
 		switch {
-		case err == nil, !errors.Is(err, ErrNotRunning) && (req.isWatch() || !wasCutOff(err)):
+		case err == nil, !errors.Is(err, ErrNotRunning) && (req.IsWatch() || !wasCutOff(err)):
 			return reply, err
 		case req.Renewed:
 			select {
@@ -135,7 +135,8 @@ func (r *remote) reach(ctx context.Context, req *Request, on func(*Conn, *Reply)
 	}
 }
 
-func (r *Request) isWatch() bool { return r.Op == OpWatch || r.Op == OpWatchResource }
+// IsWatch reports whether the request lasts until it is cancelled.
+func (r *Request) IsWatch() bool { return r.Op == OpWatch || r.Op == OpWatchResource }
 
 // wasCutOff reports whether the daemon ended under a request that is safe to make again.
 func wasCutOff(err error) bool {
