@@ -26,7 +26,7 @@ func (d *Daemon) answer(ctx context.Context, x *exchange) *control.Reply {
 	case x.Op != control.OpStatus && d.asked.Err() != nil:
 		reply.NotNow = true
 	case x.Terms != control.Terms{}:
-		if value, err = d.useServer(ctx, x, reply); ctx.Err() == nil && d.stoppedUnder(x.Request, err) {
+		if value, err = d.useServer(ctx, x, reply); ctx.Err() == nil && d.stoppedUnder(x, err) {
 			reply.NotNow = true
 		}
 	default:
@@ -43,9 +43,10 @@ func (d *Daemon) answer(ctx context.Context, x *exchange) *control.Reply {
 }
 
 // stoppedUnder reports whether the daemon's stop has cut a request short before it was sent, so that the next daemon may take it.
-func (d *Daemon) stoppedUnder(req *control.Request, err error) bool {
+func (d *Daemon) stoppedUnder(x *exchange, err error) bool {
 	e, failed := errors.AsType[*manager.Error](err)
-	return failed && d.asked.Err() != nil && !req.IsWatch() && !e.Sent && (e.Code == manager.CodeCancelled || e.Code == manager.CodeConnectionLost)
+	return failed && d.asked.Err() != nil && x.Repeatable() && !x.watching.Load() && !e.Sent &&
+		(e.Code == manager.CodeCancelled || e.Code == manager.CodeConnectionLost)
 }
 
 func (d *Daemon) manage(ctx context.Context, req *control.Request) (any, error) {
@@ -151,12 +152,12 @@ func (d *Daemon) forward(ctx context.Context, x *exchange) (any, error) {
 				reply.Value, _ = jsontree.Marshal(control.ToolsOf(update.Snapshot)) // They were read as JSON.
 			}
 			last, update.Snapshot = update.Snapshot, nil
-			x.out.send(reply)
+			x.tell(reply)
 		})
 	case control.OpWatchResource:
 		return nil, m.WatchResource(ctx, id, x.Name, manager.ResourceWatch{
-			OnSubscribed: func() { x.out.send(&control.Reply{Subscribed: true}) },
-			OnUpdated:    func(uri string) { x.out.send(&control.Reply{Updated: &uri}) },
+			OnSubscribed: func() { x.tell(&control.Reply{Subscribed: true}) },
+			OnUpdated:    func(uri string) { x.tell(&control.Reply{Updated: &uri}) },
 		})
 	default:
 		return nil, fmt.Errorf("the daemon knows no request %q", x.Op)

@@ -33,6 +33,7 @@ type exchange struct {
 	cancel context.CancelFunc
 	out    *mailbox
 
+	watching     atomic.Bool // is set once a watch has told its command something
 	lastQuestion atomic.Int64
 	questions    sync.Map // of channels of answers, by number
 }
@@ -84,6 +85,12 @@ func (d *Daemon) run(ctx context.Context, x *exchange) {
 	reply := d.answer(ctx, x)
 	reply.Done, reply.Version = true, d.opts.Manager.ClientVersion
 	x.out.finish(reply)
+}
+
+// tell sends a watch's news, and waits for the command to take it.
+func (x *exchange) tell(reply *control.Reply) {
+	x.watching.Store(true)
+	x.out.send(reply)
 }
 
 // offer never blocks.

@@ -113,9 +113,13 @@ func (r *remote) negotiate(ctx context.Context, req *Request, on func(*Conn, *Re
 func (r *remote) reach(ctx context.Context, req *Request, on func(*Conn, *Reply)) (*Reply, error) {
 	for starts := 0; ; {
 		r.step("asking it: " + string(req.Op) + " " + req.Name)
-		reply, err := r.client().exchange(ctx, req, on)
+		repeatable := req.Repeatable()
+		reply, err := r.client().exchange(ctx, req, func(conn *Conn, reply *Reply) {
+			repeatable = repeatable && reply.Update == nil && !reply.Subscribed
+			on(conn, reply)
+		})
 		switch {
-		case err == nil, !errors.Is(err, ErrNotRunning) && (req.IsWatch() || !wasCutOff(err)):
+		case err == nil, !errors.Is(err, ErrNotRunning) && (!repeatable || !wasCutOff(err)):
 			return reply, err
 		case req.Renewed:
 			select {
@@ -137,6 +141,10 @@ func (r *remote) reach(ctx context.Context, req *Request, on func(*Conn, *Reply)
 
 // IsWatch reports whether the request lasts until it is cancelled.
 func (r *Request) IsWatch() bool { return r.Op == OpWatch || r.Op == OpWatchResource }
+
+// Repeatable reports whether the next daemon may be asked, if this one ends before it has begun on the request.
+// A first watch may not, since it would undo a `daemon stop`.
+func (r *Request) Repeatable() bool { return !r.IsWatch() || r.Renewed }
 
 // wasCutOff reports whether the daemon ended under a request that is safe to make again.
 func wasCutOff(err error) bool {
