@@ -83,10 +83,10 @@ func (d *Daemon) admit(req *control.Request, server configstore.Server) (leave f
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for {
-		holder, report, state := s.holder.Load(), d.gateway.Report(server.ID), d.statusOf(server).State
+		holder, report, live := s.holder.Load(), d.gateway.Report(server.ID), d.isLive(server)
 		// A holder for another version of the entry holds nothing.
 		held := holder != nil && holder.Terms.Entry == req.Terms.Entry
-		same, live := held && holder.Terms == req.Terms, state == manager.StateConnected || state == manager.StateConnecting
+		same := held && holder.Terms == req.Terms
 		switch forced := req.Op == control.OpRestart; {
 		case same && !forced && (live || s.callers > 0):
 		case held && !same && !forced && !holder.unresolved && (live && report.Used || s.callers > 0):
@@ -110,6 +110,11 @@ func (d *Daemon) admit(req *control.Request, server configstore.Server) (leave f
 			s.callers--
 		}, false, nil
 	}
+}
+
+func (d *Daemon) isLive(server configstore.Server) bool {
+	state := d.statusOf(server).State
+	return state == manager.StateConnected || state == manager.StateConnecting
 }
 
 // reseat puts next in the place of holder, unless another has come between. It refuses the terms

@@ -135,7 +135,7 @@ func (c *connection) ended() bool { return c.life.Err() != nil || c.linkErr() !=
 
 // linkErr returns why the newest link has ended, if it has. A call may learn of that before run does.
 func (c *connection) linkErr() error {
-	if !isClosed(c.ready) || c.failure != nil {
+	if opened := isClosed(c.ready) && c.failure == nil; !opened {
 		return nil
 	}
 	l := c.link.Load()
