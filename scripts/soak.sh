@@ -2,7 +2,7 @@
 # Puts the daemon under load while its servers are killed, its config is edited
 # and its clients vanish, and then tries hostile servers and disks. It needs Linux.
 #
-#   scripts/soak.sh [CALLS]     100,000 by default
+#   scripts/soak.sh [CALLS]     100,000 by default, and at least 10,000
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/lib.sh"
 debian_tool jq jq
@@ -22,21 +22,19 @@ jq -nc 'range(500) | {id: ., tool: "echo", arguments: {message: "\(.)"}}' >batch
 harm() {
   local pid
   pid=$(maka-mcp daemon status --json | jq --arg id "$1" '.servers[] | select(.id == $id) | .pid // empty')
-  [[ -z $pid ]] || kill -KILL "$pid"
+  [[ -z $pid ]] || kill -KILL "$pid" || true # The last edit may just have ended it.
   timeout --foreground --signal KILL 0.1 maka-mcp call --batch batch.jsonl a &>/dev/null || true
   maka-mcp edit "$1" --quiet --env "EDIT=$RANDOM"
 }
 
-# torment CALLS COUNTS ANSWERS does harm for as long as the clients call, and a batch beside them.
+# torment CALLS COUNTS ANSWERS harms each server in turn while the clients call, and a batch beside them.
+# It goes by calls and not by the clock, or a slower machine would see a larger share of them cut off.
 torment() {
-  load -clients 64 -calls "$1" -vanish 200 -tool mcp__a__echo,mcp__b__echo "$url" >>"$2" &
-  local loader=$!
   maka-mcp call --batch batch.jsonl --concurrency 4 a >"$3" 2>/dev/null &
-  local batcher=$!
-  while kill -0 $loader 2>/dev/null; do
-    for id in a b; do sleep 0.3 && harm $id; done
+  local batcher=$! ids=(a b) turn=0
+  load -clients 64 -calls "$1" -vanish 200 -mark 1000 -tool mcp__a__echo,mcp__b__echo "$url" | while read -r line; do
+    if [[ $line == mark ]]; then harm "${ids[turn++ % 2]}" </dev/null; else echo "$line" >>"$2"; fi
   done
-  wait $loader
   wait $batcher || true # Some of its calls may have been cut off.
 }
 
@@ -50,13 +48,14 @@ at_rest() {
 # A vanished client's session stays until it is swept or crowded out, so the table is filled first.
 load -calls 2100 -vanish 1 -tool mcp__a__echo,mcp__b__echo "$url" >/dev/null
 # The heap needs a few rounds to reach its working size, which a short run would mistake for a leak.
-for _ in 1 2 3; do torment 1000 /dev/null /dev/null; done
+for _ in 1 2 3; do torment 2000 /dev/null /dev/null; done
 for ((round = 1; round <= rounds; round++)); do
   torment $calls rounds.jsonl "answers-$round.jsonl"
   ((round == 1 || round == 2 || round == rounds)) && at_rest >>rest.jsonl
 done
 jq -sr 'def sum(f): map(f) | add; "      \(sum(.answered)) answered, \(sum(.failed)) failed, \(sum(.vanished)) abandoned, \(sum(.wrong)) wrong"' rounds.jsonl
 echo "      [peak MB, goroutines, descriptors] after rounds 1, 2 and $rounds: $(jq -sc . rest.jsonl); restarts: $(maka-mcp daemon status --json | jq -c '[.servers[].restarts]')"
+holds "both servers were harmed" jq -e --argjson n $rounds 'all(.servers[]; .restarts >= $n)' <(maka-mcp daemon status --json)
 holds "every call had exactly one answer, its own" jq -se --argjson n $calls 'all(.wrong == 0 and .answered + .failed + .vanished == $n)' rounds.jsonl
 holds "nearly all were answered by a server" jq -se '(map(.answered) | add) > 9 * (map(.failed) | add)' rounds.jsonl
 holds "so were the commands' calls" jq -se --argjson n $rounds 'map(.id) == [range($n) | range(500)] and all(.error != null or .result.content[0].text == "\(.id)")' answers-*.jsonl

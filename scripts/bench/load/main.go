@@ -2,7 +2,7 @@
 // at once, checks that each call gets exactly one answer, its own, and prints
 // the counts as JSON. The key is in MCP_KEY.
 //
-//	load [-clients N] [-calls N] [-vanish N] [-tool NAME,NAME…] URL
+//	load [-clients N] [-calls N] [-vanish N] [-mark N] [-tool NAME,NAME…] URL
 package main
 
 import (
@@ -27,6 +27,7 @@ var (
 	clients = flag.Int("clients", 16, "how many call at once")
 	calls   = flag.Int64("calls", 20_000, "how many calls in all")
 	vanish  = flag.Int64("vanish", 0, "one call in this many is sent by a client that then goes away without a word")
+	mark    = flag.Int64("mark", 0, "print the line \"mark\" halfway through every so many calls")
 	tools   = flag.String("tool", "echo", "the tools to call in turn")
 )
 
@@ -86,6 +87,9 @@ func (c *client) run(n *counts, names []string) {
 	for id, call := 1, n.sent.Add(1); call <= *calls; id, call = id+1, n.sent.Add(1) {
 		message := fmt.Sprintf("<%d>", call)
 		request := fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":%q,"arguments":{"message":%q}}}`, id, names[call%int64(len(names))], message)
+		if *mark > 0 && call%*mark == *mark/2 {
+			fmt.Println("mark")
+		}
 		if *vanish > 0 && call%*vanish == 0 {
 			_, _ = c.send(request), c.Close()
 			c, id = connect(), 0
