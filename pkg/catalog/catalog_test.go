@@ -48,6 +48,7 @@ func TestUnsoundTemplatesAreRefused(t *testing.T) {
 	for entry, want := range map[string]string{
 		`"server":{"command":"npx","args":["-y","some-server"]}`:                                          "whichever version",
 		`"parameters":[{"name":"k","secret":true}],"server":{"command":"x","args":[["-k","${param:k}"]]}`: "would go in an argument",
+		`"server":{"command":"x","args":["--token","${secret:k}"]}`:                                       "refers to a credential",
 		`"server":{"command":"x","env":{"A":"${param:a}"}}`:                                               `no parameter named "a"`,
 		`"parameters":[{"name":"a"}],"server":{"command":"x"}`:                                            "unused",
 		`"signIn":"oauth","server":{"command":"x"}`:                                                       "with a URL",

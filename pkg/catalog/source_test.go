@@ -43,6 +43,7 @@ func TestBadCatalogsAreRefusedAndTheLastGoodOneServes(t *testing.T) {
 		return fmt.Sprint(all[0].Entries[0].ID, " ", len(all[0].Entries), all[0].Shadowed, changed, err)
 	}
 	check.Must(t, sources.Add(t.Context(), "team", server.URL, key.Public().(ed25519.PublicKey)))
+	check.Contains(t, "a source named as ours", fmt.Sprint(sources.Add(t.Context(), SourceBundled, server.URL, key.Public().(ed25519.PublicKey))), "cannot name a source")
 	check.Must(t, check.Err(sources.List()))
 	check.Equal(t, "requests, unasked", requests.Load(), 0)
 	check.Equal(t, "outcome", update(signed(2026, "first", key)), "first 1 [Memory] true <nil>")
@@ -60,6 +61,7 @@ func TestBadCatalogsAreRefusedAndTheLastGoodOneServes(t *testing.T) {
 		{signed(2025, "next", key), "older"},
 		{signed(2026, "next", key), "older"},
 		{next[:len(next)/2], "cut short"},
+		{bytes.Replace(next, []byte(`"version": 1`), []byte(`"version": 2`), 1), "newer than this program"},
 		{unchecked(`{"version":2}`), `"version" is 2`},
 		{unchecked(`{"version":1,"issued":"2028-01-01T00:00:00Z","entries":[{"id":"a","server":{}}]}`), `entry "a"`},
 	} {
@@ -73,4 +75,8 @@ func TestBadCatalogsAreRefusedAndTheLastGoodOneServes(t *testing.T) {
 	check.Write(t, sources.path("team"), string(bytes.Replace([]byte(check.Read(t, sources.path("team"))), []byte("good"), []byte("evil"), 1)))
 	all, _ := sources.List()
 	check.Contains(t, "a copy that was changed on disk", fmt.Sprint(len(all[0].Entries), all[0].Err), "0 ", "signature is wrong")
+
+	check.Write(t, sources.path("team"), `{"version":2}`)
+	all, _ = sources.List()
+	check.Contains(t, "a newer file", fmt.Sprint(all[0].Err), "it is of version 2")
 }
